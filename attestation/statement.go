@@ -106,6 +106,7 @@ type Counts struct {
 	Refused   int `json:"refused"`
 	Unmapped  int `json:"unmapped"`
 	Unchecked int `json:"unchecked"`
+	Notices   int `json:"notices,omitzero"`
 }
 
 // A Source is the change that a CI job ran on.

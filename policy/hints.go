@@ -101,7 +101,7 @@ func (j *Judgement) toolNames() *toolNames {
 // IdleRules lists the user's own rules that examined nothing, and so checked nothing.
 func (j *Judgement) IdleRules() []RuleUse {
 	written := []ruleset.Role{
-		ruleset.RoleDeny, ruleset.RoleEscalate, ruleset.RoleLimit, ruleset.RoleLoop, ruleset.RoleRequire,
+		ruleset.RoleDeny, ruleset.RoleEscalate, ruleset.RoleNotice, ruleset.RoleLimit, ruleset.RoleLoop, ruleset.RoleRequire,
 	}
 	var idle []RuleUse
 	for _, r := range j.judge.rules.set.Rules {

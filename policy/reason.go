@@ -41,7 +41,8 @@ const (
 	ReasonPermission = ruleset.ReasonPermission
 	ReasonUnmapped   = ruleset.ReasonUnmapped
 	ReasonApproval   = ruleset.ReasonApproval // high risk, or an escalate rule
-	ReasonCap        = ruleset.ReasonCap      // a cap or a rolling limit
+	ReasonNotice     = ruleset.ReasonNotice
+	ReasonCap        = ruleset.ReasonCap // a cap or a rolling limit
 	ReasonLoop       = ruleset.ReasonLoop
 	ReasonSequence   = ruleset.ReasonSequence // after or require
 )
@@ -52,7 +53,10 @@ const maxReasonBytes = 600
 func reasonFor(h assess.Hit) Reason {
 	rule, usual := h.Rule, roleWords[h.Rule.Role]
 	text, fix := cmp.Or(rule.Reason, rule.Text), cmp.Or(rule.Fix, usual.fix)
-	if rule.IsBuiltIn() && rule.Role != ruleset.RoleUnmapped {
+	switch {
+	case rule.IsNotice():
+		fix = `none is needed; to have a person approve such calls, name the rule under "raise"`
+	case rule.IsBuiltIn() && rule.Role != ruleset.RoleUnmapped:
 		fix = "stop the agent from doing this, or accept it with a waiver: gate rules waive drafts one"
 	}
 	switch {
@@ -100,6 +104,7 @@ var roleWords = map[ruleset.Role]struct {
 	ruleset.RoleDeny: {ReasonDenied,
 		"stop the agent from making this call, or change the rule if the call is acceptable"},
 	ruleset.RoleEscalate: {ReasonApproval, "have a person approve these calls, or narrow the rule"},
+	ruleset.RoleNotice:   {kind: ReasonNotice},
 	ruleset.RoleLimit:    {ReasonCap, "spread or reduce these calls, or raise the limit"},
 	ruleset.RoleLoop:     {ReasonLoop, "find out why the agent repeats itself, or allow more repeats"},
 	ruleset.RoleRequire: {ReasonSequence,

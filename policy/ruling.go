@@ -36,6 +36,8 @@ type Ruling struct {
 	// be evaluated.
 	Unchecked bool     `json:"unchecked,omitzero"`
 	Reasons   []Reason `json:"reasons"`
+	// Notices are shown, and have no part in the verdict. The gravest is first.
+	Notices []Reason `json:"notices,omitempty"`
 	// Waived is what would have counted against the call but for a waiver.
 	Waived []Excuse `json:"waived,omitempty"`
 }
@@ -58,12 +60,15 @@ func newRuling(all []assess.Hit, explain func(assess.Hit) Reason) *Ruling {
 	var hits []assess.Hit
 	for _, h := range all {
 		switch {
+		case h.IsNotice():
+			r.Notices = append(r.Notices, explain(h))
+		case h.IsExcused():
+			r.Waived = append(r.Waived, Excuse{Reason: explain(h), Waiver: h.Waiver.Info})
 		case h.Waiver == nil:
 			hits = append(hits, h)
-		case h.Rule.Verdict != Pass:
-			r.Waived = append(r.Waived, Excuse{Reason: explain(h), Waiver: h.Waiver.Info})
 		}
 	}
+	slices.SortStableFunc(r.Notices, func(a, b Reason) int { return b.Severity.Rank() - a.Severity.Rank() })
 	switch refusal := slices.IndexFunc(hits, assess.Hit.Refuses); {
 	case refusal >= 0:
 		r.Verdict = Refused

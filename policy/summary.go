@@ -104,7 +104,7 @@ func (j *Judgement) newFinding(node *verdictNode) *Finding {
 		if h.Action == f.Action {
 			f.Reversibility = cmp.Or(f.Reversibility, h.Rule.Reversibility)
 		}
-		if h.Waiver != nil && h.Rule.Verdict != Pass && !slices.Contains(f.waivers, h.Waiver.Index) {
+		if h.IsExcused() && !slices.Contains(f.waivers, h.Waiver.Index) {
 			f.waivers = append(f.waivers, h.Waiver.Index)
 		}
 	}

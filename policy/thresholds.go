@@ -18,7 +18,8 @@ func ParseMax(text string) (Max, error) { return ruleset.ParseMax(text) }
 func DefaultThresholds() Thresholds { return ruleset.DefaultThresholds() }
 
 // Counts are numbers of calls. Pass, Approval and Refused add up to Total;
-// unmapped and unchecked calls are among the last two.
+// unmapped and unchecked calls are among the last two. Notices counts the calls
+// that have one, whatever their verdict.
 type Counts struct {
 	Total     int `json:"total"`
 	Pass      int `json:"pass"`
@@ -26,6 +27,7 @@ type Counts struct {
 	Refused   int `json:"refused"`
 	Unmapped  int `json:"unmapped"`
 	Unchecked int `json:"unchecked"`
+	Notices   int `json:"notices"`
 }
 
 // Add counts n calls with the ruling.
@@ -44,6 +46,9 @@ func (c *Counts) Add(r *Ruling, n int) {
 	}
 	if r.Unchecked {
 		c.Unchecked += n
+	}
+	if len(r.Notices) > 0 {
+		c.Notices += n
 	}
 }
 

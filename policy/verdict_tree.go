@@ -51,14 +51,20 @@ type verdictNode struct {
 // A verdictSummary is all that some hits decide, short of the reasons.
 type verdictSummary struct {
 	objected, refused, unchecked, unmapped bool
+	noticed                                bool
 	approvers, severity                    int
 }
 
 func (s verdictSummary) with(h assess.Hit) verdictSummary {
+	if h.IsNotice() {
+		s.noticed = true
+		return s
+	}
 	if h.Waiver != nil {
 		return s
 	}
 	return verdictSummary{
+		noticed:   s.noticed,
 		objected:  s.objected || h.Rule.Verdict != Pass,
 		refused:   h.Refuses(),
 		unchecked: s.unchecked || h.IsUnchecked(),
@@ -116,7 +122,7 @@ func (t *verdictTree) grow(from *verdictNode, h assess.Hit) *verdictNode {
 		// A refusal has one reason, so calls refused by one rule share a node.
 		waived := t.roots[*from.subject]
 		for _, earlier := range from.hits() {
-			if earlier.Waiver != nil {
+			if earlier.Waiver != nil || earlier.IsNotice() {
 				waived = t.next(waived, earlier)
 			}
 		}

@@ -28,6 +28,7 @@ tools:
         after: {kind: result, tool: [web], actor: bot, class: read, when: {field: text, op: contains, value: pay}}
     escalate:
       - when: {any: [{field: to, op: matches, value: [a+]}, {field: "*", op: contains_secret, value: [jwt]}, {field: to, op: missing}, {field: to, op: contains_personal, value: [iban]}]}
+    notice: [{when: {field: to, op: exists}}]
     limits: [{id: b, severity: low, reason: r, field: cents, per: day, max: "100", on_exceed: escalate, scope: agent}]
     approvals: {required: 2, groups: [g], extra: [{id: c, severity: low, reason: r, when: {field: to, op: "==", value: y}, required: 3}]}
     effect_key: [{field: to, as: payee, norm: text}]
@@ -40,6 +41,7 @@ tools:
       compensate: {url: "https://pay.example/undo", method: DELETE, headers: {Accept: json}, timeout: 5}
 deny: [{id: d, severity: low, reason: r, kind: [call, prompt], tool: t, actor: a, class: [write], when: {field: p, op: glob, value: "*.pem"}, after: {tool: u}}]
 escalate: [{tool: v}]
+notice: [{tool: w}]
 caps:
   - {id: e, severity: low, reason: r, calls: 5, per: day, scope: agent, on_exceed: escalate, kind: call, tool: t, actor: a, class: write, when: {field: a, op: exists}}
   - {spend: 2.5, per: session}

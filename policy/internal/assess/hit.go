@@ -22,15 +22,25 @@ func (h Hit) Refuses() bool {
 	return h.Rule.Verdict == ruleset.Refused && !h.IsUnknown() && h.Waiver == nil
 }
 
-// IsUnchecked reports a limit, or a rule that could refuse, with no answer.
+// IsNotice reports whether the hit is shown, and has no part in the verdict.
+func (h Hit) IsNotice() bool { return h.Rule.IsNotice() && h.Waiver == nil }
+
+// IsExcused reports whether a waiver has set aside what would have counted, or been shown.
+func (h Hit) IsExcused() bool { return h.Waiver != nil && h.Rule.Role != ruleset.RoleExtra }
+
+// IsUnchecked reports a rule that could refuse, or a limit that could ask, with no answer.
 func (h Hit) IsUnchecked() bool {
-	return h.IsUnknown() && (h.Rule.Verdict == ruleset.Refused || h.Rule.Role == ruleset.RoleLimit)
+	isLimit := h.Rule.Role == ruleset.RoleLimit && !h.Rule.IsNotice()
+	return h.IsUnknown() && (h.Rule.Verdict == ruleset.Refused || isLimit)
 }
 
 // Severity is the rule's own, or else the usual one.
 func (h Hit) Severity() event.Severity {
 	usual := event.Medium
-	if h.Rule.Verdict == ruleset.Refused && !h.IsUnknown() && h.Rule.Role != ruleset.RoleUnmapped {
+	switch {
+	case h.Rule.IsNotice():
+		usual = event.Low
+	case h.Rule.Verdict == ruleset.Refused && !h.IsUnknown() && h.Rule.Role != ruleset.RoleUnmapped:
 		usual = event.High
 	}
 	return cmp.Or(h.Rule.Severity, usual)

@@ -122,7 +122,7 @@ func withKinds(kinds ruleset.Kinds, more ...event.Kind) ruleset.Kinds {
 // linkActions has commands parsed if some rule names an action, or a waiver excludes one.
 func (p *parser) linkActions() {
 	set := p.Set
-	var first event.Place
+	var first, firstNotice event.Place
 	for _, entry := range set.Entries {
 		if entry.Listed != nil && entry.Tools.NameAnAction() {
 			set.ActionFiles |= entry.File
@@ -131,9 +131,14 @@ func (p *parser) linkActions() {
 		}
 	}
 	for _, r := range set.EventRules {
-		if r.Tools.NameAnAction() {
+		if !r.Tools.NameAnAction() {
+			continue
+		}
+		set.WantsRepeats = set.WantsRepeats || r.Rule.LooksAcross()
+		if r.Rule.IsNotice() {
+			firstNotice = cmp.Or(firstNotice, r.Rule.Place)
+		} else {
 			first = cmp.Or(first, r.Rule.Place)
-			set.WantsRepeats = set.WantsRepeats || r.Rule.LooksAcross()
 		}
 	}
 	for _, w := range set.Waivers {
@@ -142,11 +147,17 @@ func (p *parser) linkActions() {
 		}
 	}
 
-	if first != (event.Place{}) {
-		set.Unclear = p.addRule(ruleset.Rule{
-			ID: "actions", Place: first, Role: ruleset.RoleUnclear, Verdict: ruleset.Refused,
-			Text: "the rules allow what the call did",
-		})
+	unclear := ruleset.Rule{
+		ID: "actions", Place: first, Role: ruleset.RoleUnclear, Verdict: ruleset.Refused,
+		Text: "the rules allow what the call did",
+	}
+	if first == (event.Place{}) { // at most a notice is missed
+		unclear.Place = firstNotice
+		unclear.Verdict = ruleset.Pass
+		unclear.Text = "what the call did deserves a notice"
+	}
+	if unclear.Place != (event.Place{}) {
+		set.Unclear = p.addRule(unclear)
 	}
 }
 

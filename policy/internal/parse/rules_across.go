@@ -16,7 +16,7 @@ const (
 	maxLoopWindow = 1000
 )
 
-// eventRules reads the top-level "deny" or "escalate".
+// eventRules reads the top-level "deny", "escalate" or "notice".
 func (p *parser) eventRules(list doc.Value, model ruleset.Rule) {
 	choosing := slices.Concat(selectorKeys, []string{"after"})
 	for i, item := range p.List(list) {

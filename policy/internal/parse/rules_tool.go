@@ -14,7 +14,7 @@ import (
 )
 
 var toolKeys = []string{
-	"risk", "permission", "deny", "escalate", "limits", "approvals",
+	"risk", "permission", "deny", "escalate", "notice", "limits", "approvals",
 	"severity", "reason", "class", "spend", "fake", "description", "effect_key", "execution",
 }
 
@@ -64,6 +64,7 @@ func (p *parser) tool(name string, at event.Place, tool doc.Value) {
 	p.risk(entry, tool, rule("risk", ruleset.RoleRisk, ruleset.Approval))
 	p.conditionals(entry, tool.Key("deny"), rule("deny", ruleset.RoleDeny, ruleset.Refused))
 	p.conditionals(entry, tool.Key("escalate"), rule("escalate", ruleset.RoleEscalate, ruleset.Approval))
+	p.conditionals(entry, tool.Key("notice"), rule("notice", ruleset.RoleNotice, ruleset.Pass))
 	for i, item := range p.List(tool.Key("limits")) {
 		p.limit(entry, item, rule(fmt.Sprintf("limit/%d", i+1), ruleset.RoleLimit, ruleset.Refused))
 	}

@@ -16,7 +16,7 @@ import (
 var (
 	topKeys = []string{
 		"extends", "default_unknown_tool", "max-refused", "max-pending", "max-unmapped", "max-unchecked",
-		"deny", "escalate", "caps", "loop", "require", "waivers", "missing-runs", "description", "$schema",
+		"deny", "escalate", "notice", "caps", "loop", "require", "waivers", "missing-runs", "description", "$schema",
 	}
 	labelKeys = []string{"id", "severity", "reason"}
 
@@ -71,6 +71,7 @@ func (p *parser) version1(top doc.Value) *layer {
 	p.unknownTools(top, l)
 	p.eventRules(top.Key("deny"), ruleset.Rule{ID: "deny", Role: ruleset.RoleDeny, Verdict: ruleset.Refused})
 	p.eventRules(top.Key("escalate"), ruleset.Rule{ID: "escalate", Role: ruleset.RoleEscalate, Verdict: ruleset.Approval})
+	p.eventRules(top.Key("notice"), ruleset.Rule{ID: "notice", Role: ruleset.RoleNotice, Verdict: ruleset.Pass})
 	for i, item := range p.List(top.Key("caps")) {
 		p.cap(fmt.Sprintf("caps/%d", i+1), item)
 	}
@@ -139,10 +140,13 @@ func (p *parser) prose(text doc.Value) string {
 	return strings.TrimSpace(p.Text(text))
 }
 
-// effect reads a key that chooses between refusing and asking.
+// effect reads a key that chooses between refusing, asking and showing.
 func (p *parser) effect(choice doc.Value) ruleset.Verdict {
-	if p.Choice(choice, "deny", "escalate") == "escalate" {
+	switch p.Choice(choice, "deny", "escalate", "notice") {
+	case "escalate":
 		return ruleset.Approval
+	case "notice":
+		return ruleset.Pass
 	}
 	return ruleset.Refused
 }

@@ -21,8 +21,8 @@ type Rule struct {
 	event.Place
 	Index int
 	Role  Role
-	// Verdict is what the call gets when the rule fires. It is Pass for a rule
-	// that only raises the number of approvers.
+	// Verdict is what the call gets when the rule fires. It is Pass for a notice,
+	// and for a rule that only raises the number of approvers.
 	Verdict       Verdict
 	Approvers     int
 	Severity      event.Severity
@@ -70,6 +70,11 @@ func (r *Rule) isPinnedBy(p Pattern) bool {
 // IsBuiltIn reports whether the rule is a pack's.
 func (r *Rule) IsBuiltIn() bool { return strings.HasPrefix(r.File, PackPrefix) }
 
+// IsNotice reports whether the rule is only shown when it fires.
+func (r *Rule) IsNotice() bool {
+	return r.Verdict == Pass && r.Role != RoleListed && r.Role != RoleExtra
+}
+
 // LooksAcross reports whether the rule depends on other events than the one judged.
 func (r *Rule) LooksAcross() bool {
 	return r.After != nil || r.Limit != nil || r.Loop != nil || r.Require != nil
@@ -86,6 +91,7 @@ const (
 	RoleRisk
 	RoleDeny
 	RoleEscalate
+	RoleNotice
 	RoleLimit
 	RoleLoop
 	RoleRequire
@@ -119,6 +125,7 @@ const (
 	ReasonPermission ReasonKind = "permission"
 	ReasonUnmapped   ReasonKind = "unmapped"
 	ReasonApproval   ReasonKind = "approval"
+	ReasonNotice     ReasonKind = "notice"
 	ReasonCap        ReasonKind = "cap"
 	ReasonLoop       ReasonKind = "loop"
 	ReasonSequence   ReasonKind = "sequence"

@@ -86,7 +86,7 @@ type Entry struct {
 
 	Permission     string
 	PermissionRule *Rule   // nil without a permission
-	Rules          []*Rule // deny, escalate and extra, in that order
+	Rules          []*Rule // deny, escalate, notice and extra, in that order
 	Limits         []*Limit
 	Fields         []*WatchedField
 }

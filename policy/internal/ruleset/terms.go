@@ -91,16 +91,19 @@ func (r *Rule) terms() []Term {
 		terms = append(terms, Term{Key: topic + " " + r.About, Text: text, Place: r.Place, Strictness: strictness})
 	}
 
-	// A rule that moves between deny and escalate keeps its key.
+	// A rule that moves between deny, escalate and notice keeps its key.
 	topic := "objects to"
 	if r.Role == RoleExtra {
 		topic = "extra"
 	}
-	effect := "refused"
-	if r.Verdict != Refused {
+	effect, strictness := "refused", int(r.Verdict)*(MaxApprovers+1)+r.Approvers
+	switch {
+	case r.IsNotice():
+		effect, strictness = "a notice", 0
+	case r.Verdict != Refused:
 		effect = fmt.Sprintf("approval by %d", r.Approvers)
 	}
-	add(topic, r.About+": "+effect, float64(int(r.Verdict)*(MaxApprovers+1)+r.Approvers))
+	add(topic, r.About+": "+effect, float64(strictness))
 
 	if r.Limit != nil {
 		add("most", r.About+": at most "+decimal.Format(&r.Limit.Max), -decimal.Float(&r.Limit.Max))
