@@ -84,7 +84,7 @@ func Open(options Options) (*Guard, error) {
 	case options.Mode.Guards():
 		return nil, errNoRules
 	}
-	dir, err := project.MakeRunsDir(cmp.Or(options.Dir, filepath.Join(project.Root("."), project.RunsDir)))
+	dir, err := project.MakeRunsDir(cmp.Or(options.Dir, filepath.Join(project.Part("."), project.RunsDir)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the ledger's folder: %w", err)
 	}
@@ -106,17 +106,17 @@ var errNoRules = errors.New("cannot judge a call without rules")
 // choose what is stored, and rules that nobody named may be broken.
 func OpenInProject(options Options, from project.Folder, rules string) (*Guard, error) {
 	within := from.Path(".")
-	if options.Dir == "" {
-		options.Dir = filepath.Join(project.Root(within), project.RunsDir)
-	}
-	options.Dir = from.Path(options.Dir)
+	options.Dir = from.Path(cmp.Or(options.Dir, filepath.Join(project.Part(within), project.RunsDir)))
 	if rules != "" && options.Store == "" && !options.Mode.Guards() {
 		options.Store = StoreNeeded
 	}
 	if !project.InProject(within) && project.InProject(options.Dir) {
 		within = options.Dir // an editor may start its servers anywhere
 	}
-	options.Project = project.Root(within)
+	options.Project = project.Part(within)
+	if ledger, _ := filepath.Abs(options.Dir); ledger == filepath.Join(project.Root(within), project.RunsDir) {
+		options.Project = project.Root(within) // a part has no say over the ledgers at the top
+	}
 	if options.Rules != nil {
 		return Open(options)
 	}

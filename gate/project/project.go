@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Root returns the project that dir lies in, as an absolute path: the nearest
@@ -30,10 +31,12 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// Top is the way from the working folder to its [Root], such as "." or "../..".
-func Top() string {
+// Top is the way from the working folder to its [Part], such as "." or "../..".
+func Top() string { return wayTo(Part(".")) }
+
+func wayTo(dir string) string {
 	here, _ := filepath.Abs(".")
-	way, err := filepath.Rel(here, Root("."))
+	way, err := filepath.Rel(here, dir)
 	if err != nil {
 		return "."
 	}
@@ -43,13 +46,15 @@ func Top() string {
 // InProject reports whether [Root] finds a folder with .gate or .git in it.
 func InProject(dir string) bool { return nearest(Root(dir), ".gate", ".git") != "" }
 
+func holdsAny(dir string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
+}
+
 // nearest returns the first folder from dir upwards that holds one of names.
 func nearest(dir string, names ...string) string {
 	for {
-		for _, name := range names {
-			if exists(filepath.Join(dir, name)) {
-				return dir
-			}
+		if holdsAny(dir, names) {
+			return dir
 		}
 		if dir == filepath.Dir(dir) {
 			return ""

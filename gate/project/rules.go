@@ -60,6 +60,11 @@ func RulesFor(events []string) (*policy.Rules, error) {
 // top, as the hook finds them, and the okgate file that the proxy finds.
 func RulesOfLedgers() (*policy.Rules, error) { return loadUsual(Folder(""), Top(), Okgate()) }
 
+// RulesOfCommits reads the rules for the runs behind commits, which belong to no [Part].
+func RulesOfCommits() (*policy.Rules, error) {
+	return loadUsual(Folder(""), wayTo(Root(".")), Okgate())
+}
+
 // Okgate returns the nearest okgate.yaml in the project, if there is one.
 func Okgate() string { return okgateIn(Folder(""), nearestWith(usualOkgate)) }
 
