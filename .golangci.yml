@@ -71,6 +71,7 @@ linters:
             - github.com/agentgate/agentgate/gate/ledger
             - github.com/agentgate/agentgate/gate/trace
             - github.com/agentgate/agentgate/gate/commits
+            - github.com/agentgate/agentgate/gate/baseline
           deny:
             - {pkg: github.com/agentgate/agentgate/gate/, desc: the stages only make a Result}
             - {pkg: net/http, desc: a check opens no connection}

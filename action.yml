@@ -8,6 +8,8 @@ branding:
 inputs:
   events:
     description: Files, folders or ** globs to judge, one a line. Default .gate/runs.
+  project:
+    description: A folder of a monorepo with its own gate.yaml and .gate/runs. It gives the defaults of events, rules, name and report, and commits is then "none".
   commits:
     description: BASE..HEAD adds the runs behind those commits, and "none" leaves out a pull request's. Default those of the pull request.
   rules:
@@ -15,13 +17,15 @@ inputs:
   permissions:
     description: Permissions the agent holds, separated by commas; "," for none. Default all.
   max-refused:
-    description: Most calls that may be refused, or "unlimited". Default 0.
+    description: Most calls that may be refused, a share of sessions such as 2%, or "unlimited", as for the next three. Default 0.
   max-pending:
     description: Most calls that may need approval. Default unlimited.
   max-unmapped:
     description: Most calls to tools that no rule covers. Default unlimited.
   max-unchecked:
     description: Most calls that a deny rule or limit could not be tried on. Default 0.
+  baseline:
+    description: An earlier JSON result. Only kinds of finding that are new or more frequent count against the limits.
   attestation:
     description: An attestation that must cover the events and the rules. Needs public-key.
   public-key:

@@ -47,11 +47,15 @@ type Predicate struct {
 	Rules  []RulesFile   `json:"rules"`
 	// Permissions is nil if all were held.
 	Permissions *[]string `json:"permissions"`
-	// Limits are the max-* settings; nil means no limit.
-	Limits  map[string]*int `json:"limits"`
-	Counts  Counts          `json:"counts"`
-	Verdict string          `json:"verdict"`
-	Source  Source          `json:"source,omitzero"`
+	// Limits are the max-* settings; nil means no limit on the number of calls.
+	Limits map[string]*int `json:"limits"`
+	// Shares are those that are a share of sessions, such as "2%".
+	Shares map[string]string `json:"shares,omitempty"`
+	Counts Counts            `json:"counts"`
+	// Sessions counts those that have a call of each sort. Pass counts those that have no other.
+	Sessions Counts `json:"sessions,omitzero"`
+	Verdict  string `json:"verdict"`
+	Source   Source `json:"source,omitzero"`
 	// ApprovedBy are the reviewers whose approvals were held against the limits.
 	ApprovedBy []string `json:"approved_by,omitempty"`
 	Excuses
@@ -67,6 +71,13 @@ type Excuses struct {
 	// RaisedLimits names the limits that the signer set above those of the rules.
 	RaisedLimits   []string  `json:"raised_limits,omitempty"`
 	FailedCommands []Command `json:"failed_commands,omitempty"`
+	Baseline       *Baseline `json:"baseline,omitempty"`
+}
+
+// A Baseline is an earlier result, whose findings did not count against the limits.
+type Baseline struct {
+	SHA256 string `json:"sha256"`
+	Calls  int    `json:"calls"`
 }
 
 // A Waiver is one that excused some calls.

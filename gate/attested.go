@@ -17,6 +17,9 @@ func (r *Result) excuses() attestation.Excuses {
 	if r.Judgement == nil {
 		return excuses
 	}
+	if r.Baseline != nil {
+		excuses.Baseline = &attestation.Baseline{SHA256: r.Baseline.SHA256, Calls: r.Baseline.Known}
+	}
 	excuses.Waived = r.Judgement.Waived
 	for _, w := range r.Judgement.Waivers {
 		if w.Status == policy.WaiverUsed {
@@ -29,21 +32,11 @@ func (r *Result) excuses() attestation.Excuses {
 	return excuses
 }
 
-// raised lists the limits in force that allow more than the rules would.
-func raised(inForce, byRules []policy.Tally) []string {
-	var names []string
-	for i, limit := range inForce {
-		if usual := byRules[i].Max; usual != nil && (limit.Max == nil || *limit.Max > *usual) {
-			names = append(names, limit.Name)
-		}
-	}
-	return names
-}
-
 // repeatVerdict has the policy stage say what was attested, with all that excused the run.
 func (r *Result) repeatVerdict(c *Config, p *attestation.Predicate) {
 	stage := &r.Stages.Policy
 	r.Counts = policy.Counts(p.Counts)
+	r.Sessions = policy.Counts(p.Sessions)
 	told := fmt.Sprintf("%s, %d refused, %d needing approval",
 		words.Count(r.Counts.Total, "call"), r.Counts.Refused, r.Counts.Approval)
 	r.Caveats = redact.String(caveatsOf(p))
@@ -60,10 +53,9 @@ func (r *Result) repeatVerdict(c *Config, p *attestation.Predicate) {
 	for _, command := range p.FailedCommands {
 		stage.note("the recorded command %s ended with status %d", command.Command, command.ExitStatus)
 	}
-	for _, tally := range r.Counts.Against(c.Thresholds) {
+	for _, tally := range r.Counts.Against(c.Thresholds, r.Sessions) {
 		if tally.Exceeded {
-			cause := fmt.Sprintf("as attested, %s, and %s is %d",
-				words.Count(tally.Count, excesses[tally.Name].noun), tally.Name, *tally.Max)
+			cause := "as attested, " + describeExcess(tally)
 			stage.fail(problem(r.Attested.File, cause, "ask the signer for a run within your limits"))
 		}
 	}
@@ -77,16 +69,21 @@ func caveatsOf(p *attestation.Predicate) string {
 		caveats = append(caveats, words.Count(p.Waived, "call")+" waived")
 	}
 	// Older attestations do not say what was raised, but these two are 0 unless someone chose otherwise.
-	for _, limit := range (policy.Counts{}).Against(policy.DefaultThresholds()) {
+	for _, limit := range (policy.Counts{}).Against(policy.DefaultThresholds(), policy.Counts{}) {
 		attested, isListed := p.Limits[limit.Name]
 		isAboveDefault := isListed && limit.Max != nil && (attested == nil || *attested > *limit.Max)
 		switch {
 		case !isAboveDefault && !slices.Contains(p.RaisedLimits, limit.Name):
+		case p.Shares[limit.Name] != "":
+			caveats = append(caveats, fmt.Sprintf("%s set to %s of sessions", limit.Name, p.Shares[limit.Name]))
 		case attested == nil:
 			caveats = append(caveats, limit.Name+" lifted")
 		default:
 			caveats = append(caveats, fmt.Sprintf("%s raised to %d", limit.Name, *attested))
 		}
+	}
+	if p.Baseline != nil {
+		caveats = append(caveats, knownFromBaseline(p.Baseline.Calls))
 	}
 	if p.Gaps > 0 {
 		caveats = append(caveats, words.Count(p.Gaps, "missing or incomplete record")+" accepted")

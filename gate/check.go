@@ -32,6 +32,7 @@ func Check(ctx context.Context, c Config) *Result {
 		return r.conclude()
 	}
 	r.checkInput(reading)
+	r.noteRulesPassedOver(&c)
 	r.checkJudged(reading)
 	r.checkChains(&c, reading)
 	r.bindBundle()
@@ -39,6 +40,7 @@ func Check(ctx context.Context, c Config) *Result {
 	if statement := r.openAttestation(ctx, &c); statement != nil {
 		r.bindRun(statement)
 	}
+	r.compareWithBaseline(&c)
 	r.clearByReview(&c, rules)
 	r.checkPolicy(&c, rules, reading)
 	r.checkFlightClaim(&c)
@@ -71,6 +73,7 @@ func (r *Result) readAndJudge(c *Config, rules *policy.Rules) *trace.Reading {
 	if judgement := p.judge.Finish(); judgement.Counts.Total > 0 {
 		r.Judgement = judgement
 		r.Counts = judgement.Counts
+		r.Sessions = judgement.Sessions
 	}
 	return reading
 }
@@ -93,7 +96,8 @@ func (p *judging) wants(rules *policy.Rules) func(event.Kind) bool {
 	watch := p.config.Watch
 	return func(kind event.Kind) bool {
 		isAboutCommits := kind == event.FileChange || kind == event.Checkpoint
-		return rules.Wants(kind) || watch != nil && watch.Wants(kind) || p.commits != nil && isAboutCommits
+		isShown := kind == event.Prompt && !p.config.NoPreviews
+		return rules.Wants(kind) || isShown || watch != nil && watch.Wants(kind) || p.commits != nil && isAboutCommits
 	}
 }
 
@@ -134,7 +138,9 @@ func (p *judging) addLast(events []event.Event) {
 }
 
 func (c *Config) readOptions() trace.Options {
-	own := map[string]string{c.Rules: "the rules", c.Attestation: "the attestation", c.Bundle.File: "the bundle"}
+	own := map[string]string{
+		c.Rules: "the rules", c.Attestation: "the attestation", c.Bundle.File: "the bundle", c.Baseline: "the baseline",
+	}
 	for _, name := range c.Outputs {
 		own[name] = "a report"
 	}

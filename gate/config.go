@@ -37,6 +37,9 @@ type Config struct {
 	// Permissions are those the agent holds. Nil means all, empty means none.
 	Permissions []string
 	Thresholds  policy.Thresholds
+	// Baseline is the file of an earlier JSON result. Only findings that are new or more
+	// frequent since then count against the thresholds.
+	Baseline string
 
 	Attestation string
 	// PublicKeys are paths or PEM text. Any one of them may have signed.
@@ -56,6 +59,9 @@ type Config struct {
 
 	// Trusted is where rules and public keys are read from. Nil means the disk.
 	Trusted policy.Files
+	// IsCommitted reports a file that may have come with the change. If Trusted lacks
+	// the baseline, any other is read from the disk. Nil means that all may have.
+	IsCommitted func(file string) bool
 	// Outputs are the files that the caller will write. They are not events.
 	Outputs []string
 
@@ -148,7 +154,10 @@ func (c *Config) LimitsUnder(rules *policy.Rules) policy.Thresholds {
 // project's, or else the built-in pack for coding agents. Where c names no events either,
 // a subfolder's own rules have no say over the project's ledgers.
 func (c *Config) LoadRules() (*policy.Rules, event.Problems) {
-	if len(c.Events) == 0 {
+	switch {
+	case len(c.Events) == 0 && c.CommitRange != "":
+		return c.loadRules(project.RulesOfCommits)
+	case len(c.Events) == 0:
 		return c.loadRules(project.RulesOfLedgers)
 	}
 	return c.loadRules(func() (*policy.Rules, error) { return project.RulesFor(c.Events) })

@@ -26,7 +26,7 @@ func (r *Result) CheckOutput(name string, kept ...string) error {
 
 // namedFiles are the settings that may name a file, whether or not it can be used.
 func (c *Config) namedFiles() []string {
-	names := append([]string{c.Rules, c.Attestation, c.TrustedRoot}, c.PublicKeys...)
+	names := append([]string{c.Rules, c.Attestation, c.TrustedRoot, c.Baseline}, c.PublicKeys...)
 	if c.Bundle.LogKey != nil {
 		names = append(names, *c.Bundle.LogKey)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/agentgate/agentgate/attestation"
 	"github.com/agentgate/agentgate/attestation/chain"
 	"github.com/agentgate/agentgate/attestation/runledger"
+	"github.com/agentgate/agentgate/gate/baseline"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
@@ -47,8 +48,11 @@ type Result struct {
 	// Reproduce is a shell command that gives this result again.
 	Reproduce redact.Text `json:"reproduce"`
 
-	Counts policy.Counts  `json:"counts"`
-	Limits []policy.Tally `json:"limits"`
+	Counts policy.Counts `json:"counts"`
+	// Sessions is as in [policy.Judgement].
+	Sessions policy.Counts        `json:"sessions,omitzero"`
+	Limits   []policy.Tally       `json:"limits"`
+	Baseline *baseline.Comparison `json:"baseline,omitzero"`
 	// Permissions is nil if all were held.
 	Permissions *[]string `json:"permissions"`
 
@@ -205,7 +209,7 @@ func (r *Result) Fails(f *policy.Finding) bool {
 		return true
 	}
 	exceeds := func(t policy.Tally) bool { return t.Exceeded && t.Covers(f.Ruling) }
-	return f.ClearedBy == nil && slices.ContainsFunc(r.Limits, exceeds)
+	return f.IsOutstanding() && slices.ContainsFunc(r.Limits, exceeds)
 }
 
 // Findings returns the judgement's findings, with those that fail the run first.

@@ -187,9 +187,9 @@ func (r *Result) clearByReview(c *Config, rules *policy.Rules) {
 		return
 	}
 	r.isListed = c.ListedByChange
-	r.Limits = r.Counts.Against(c.LimitsUnder(rules))
+	r.Limits = r.Judgement.Against(c.LimitsUnder(rules))
 	reviewable := slices.DeleteFunc(slices.Clone(r.Judgement.Findings), func(f *policy.Finding) bool {
-		return !r.Reviewable(f)
+		return f.InBaseline || !r.Reviewable(f)
 	})
 	if len(reviewable) == 0 {
 		return

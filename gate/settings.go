@@ -51,7 +51,8 @@ func (c *Config) PolicySettings() []Setting {
 			"rules file, folder or pack:NAME (default gate.yaml or gate.json, else pack:coding-agent)", &c.Rules).Trusted(),
 		setting.Func("permissions", "A,B", `permissions the agent holds; "," for none (default all)`,
 			c.setPermissions, c.getPermissions),
-		maxSetting("max-refused", "most calls that may be refused (default 0)", &limits.Refused),
+		maxSetting("max-refused", "most calls that may be refused, or a share of sessions such as 2% (default 0)",
+			&limits.Refused),
 		maxSetting("max-pending", "most calls that may need approval (default unlimited)", &limits.Pending),
 		maxSetting("max-unmapped", "most calls to tools that no rule covers (default unlimited)", &limits.Unmapped),
 		maxSetting("max-unchecked", "most calls that a deny rule or limit could not be tried on (default 0)",
@@ -256,7 +257,9 @@ func (c *Config) leniencySettings() []Setting {
 		c.RequireEvents = text == "fail"
 		return set(text)
 	}
-	return []Setting{reportOnly, noEvents}
+	baseline := setting.Text("baseline", "FILE",
+		"an earlier JSON result; only findings that are new or more frequent count", &c.Baseline)
+	return []Setting{baseline, reportOnly, noEvents}
 }
 
 func (c *Config) nameSettings() []Setting {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"reflect"
 
 	"github.com/agentgate/agentgate/attestation"
@@ -124,8 +125,12 @@ func (r *Result) noteAttestedDifferences() {
 	}
 	then := r.Attested.Predicate
 	now := r.Predicate()
-	if !reflect.DeepEqual(then.Permissions, now.Permissions) || !reflect.DeepEqual(then.Limits, now.Limits) {
+	hasSameLimits := reflect.DeepEqual(then.Limits, now.Limits) && maps.Equal(then.Shares, now.Shares)
+	if !reflect.DeepEqual(then.Permissions, now.Permissions) || !hasSameLimits {
 		stage.note("the run was attested with other permissions or limits, and was judged afresh with today's")
+	}
+	if then.Baseline != nil {
+		stage.note("the run was attested with %s", knownFromBaseline(then.Baseline.Calls))
 	}
 	if then.Verdict != now.Verdict {
 		stage.note("the attested verdict was %q", then.Verdict)
@@ -141,12 +146,17 @@ func (r *Result) Predicate() attestation.Predicate {
 		Rules:       r.rulesFiles(),
 		Permissions: r.Permissions,
 		Limits:      map[string]*int{},
+		Shares:      map[string]string{},
 		Counts:      attestation.Counts(r.Counts),
+		Sessions:    attestation.Counts(r.Sessions),
 		Verdict:     attestation.Failed,
 		Excuses:     r.excuses(),
 	}
 	for _, tally := range r.Limits {
 		p.Limits[tally.Name] = tally.Max
+		if tally.Share != nil {
+			p.Shares[tally.Name] = tally.Share.Max.String()
+		}
 	}
 	if r.Review != nil {
 		p.ApprovedBy = r.Review.Approvers

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentgate/agentgate/gate/commits"
+	"github.com/agentgate/agentgate/gate/internal/git"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/gate/trace"
@@ -52,12 +53,23 @@ func (r *Result) openRange(ctx context.Context, c *Config) (closeRange func(), o
 	c.Repository = local
 	if c.RulesFromBase {
 		c.Trusted = commits.BaseFiles{Local: local}
+		c.IsCommitted = isTracked
 		r.Stages.Input.note("rules and keys are those of the base, commit %.7s", local.Base)
 	}
 	if err := r.takeLedgersOf(local, c); err != nil {
 		r.failCommits(err)
 	}
 	return local.Close, true
+}
+
+// isTracked follows links, since a commit may hold one in place of a folder.
+func isTracked(file string) bool {
+	target, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return false
+	}
+	target, _ = filepath.Abs(target) // only fails without a working folder
+	return git.Tracks(filepath.Dir(target), ":(literal)"+filepath.Base(target))
 }
 
 // takeLedgersOf judges the ledgers that the range itself commits, unless events are named.

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"github.com/agentgate/agentgate/gate/internal/words"
+	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -22,6 +23,17 @@ func (r *Result) checkInput(reading *trace.Reading) {
 	stage.pass("%s in %s", words.Count(calls, "call"), words.Count(len(reading.Inputs), "file"))
 	if repeats > 0 {
 		stage.note("%s recorded more than once and counted once", words.Count(repeats, "call was|calls were"))
+	}
+}
+
+// noteRulesPassedOver is for whoever expects a subfolder's rules to count.
+func (r *Result) noteRulesPassedOver(c *Config) {
+	if len(c.Events) > 0 || c.Rules != "" || c.Trusted != nil {
+		return
+	}
+	if name := project.RulesPassedOver(); name != "" {
+		r.Stages.Input.note("%s was not used; to give its folder rules and ledgers of its own, list it in %s at the top",
+			name, project.PartsFile)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
@@ -65,15 +66,26 @@ func (r *Result) checkPolicy(c *Config, rules *policy.Rules, reading *trace.Read
 }
 
 func (r *Result) checkLimits(c *Config, rules *policy.Rules) {
-	r.Limits = r.Judgement.Outstanding().Against(c.LimitsUnder(rules))
-	r.raisedLimits = raised(r.Limits, r.Counts.Against(rules.Thresholds.Or(policy.DefaultThresholds())))
+	r.Limits = r.Judgement.Against(c.LimitsUnder(rules))
+	r.raisedLimits = policy.Raised(c.LimitsUnder(rules), rules.Thresholds.Or(policy.DefaultThresholds()))
 	for _, tally := range r.Limits {
-		if tally.Exceeded {
-			excess := excesses[tally.Name]
-			cause := fmt.Sprintf("%s, and %s is %d", words.Count(tally.Count, excess.noun), tally.Name, *tally.Max)
-			r.Stages.Policy.fail(problem("", cause, excess.fix))
+		if !tally.Exceeded {
+			continue
 		}
+		cause := describeExcess(tally)
+		if r.Baseline != nil {
+			cause = "in findings that the baseline does not cover, " + cause
+		}
+		r.Stages.Policy.fail(problem("", cause, excesses[tally.Name].fix))
 	}
+}
+
+func describeExcess(t policy.Tally) string {
+	calls := words.Count(t.Count, excesses[t.Name].noun)
+	if t.Share != nil {
+		return fmt.Sprintf("%s in %s, and %s is %s", calls, phrase.Share(t.Share), t.Name, t.Share.Max)
+	}
+	return fmt.Sprintf("%s, and %s is %d", calls, t.Name, *t.Max)
 }
 
 func (r *Result) checkCoverage(rules *policy.Rules) {

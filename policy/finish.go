@@ -28,6 +28,7 @@ func (j *Judge) Finish() *Judgement {
 	}
 	j.joinVerdicts(pairs)
 	judgement.sumUp(peaks)
+	judgement.groupBySession()
 	return judgement
 }
 

@@ -49,6 +49,7 @@ type Judge struct {
 	journal  journal.Journal
 	verdicts verdictTree
 	previews previews
+	prompts  prompts
 	// unsettled are the calls that wait to be assessed in their turn, by entry.
 	unsettled map[int]*unsettledCall
 	sameAs    map[int]*event.Sighting // by entry
@@ -81,6 +82,7 @@ func newJudge(rules *Rules, options Options, tally *assess.Tally, s *state.State
 		rules: rules, options: options, tally: tally, state: s,
 		verdicts:  newVerdictTree(),
 		previews:  previews{options: options, byEntry: map[int]*preview{}},
+		prompts:   prompts{},
 		unsettled: map[int]*unsettledCall{},
 
 		orderMatters: slices.ContainsFunc(rules.set.Rules, dependsOnOrder),
@@ -183,6 +185,8 @@ func (j *Judge) record(item *batchItem) {
 		judged = len(item.Hits) > 0
 	case e.Kind.IsReserved():
 		return
+	case e.Kind == event.Prompt && !j.options.NoPreviews:
+		j.prompts.add(e)
 	}
 	if !judged && len(item.Observations) == 0 && !e.Kind.IsReply() {
 		return

@@ -15,7 +15,10 @@ import (
 
 // A Judgement is the verdicts of a run, summed up. [Judgement.Calls] has each.
 type Judgement struct {
-	Counts      Counts
+	Counts Counts
+	// Sessions counts those with a judged call, and those among them with a call of each sort.
+	// Pass counts those in which every call passes.
+	Sessions    Counts
 	Tools       []ToolCounts // busiest first
 	Findings    []*Finding   // worst first; passes are not findings
 	Rules       []RuleUse    // in the order of the rules file
@@ -51,11 +54,18 @@ type Finding struct {
 	Denied bool `json:"denied,omitzero"`
 	// ClearedBy names the people who have accepted the calls: see [Judgement.Clear].
 	ClearedBy []redact.Text `json:"cleared_by,omitempty"`
-	Count     int           `json:"count"`
-	Examples  []Call        `json:"examples"` // the earliest
+	// InBaseline is for the caller to set, if an earlier run had such calls as often.
+	InBaseline bool   `json:"in_baseline,omitzero"`
+	Count      int    `json:"count"`
+	Sessions   int    `json:"sessions"` // that have one of the calls
+	Examples   []Call `json:"examples"` // the earliest
 
-	waivers []int // by their index
+	waivers  []int   // by their index
+	sessions []int32 // by their number
 }
+
+// IsOutstanding reports whether the calls count against the run's limits.
+func (f *Finding) IsOutstanding() bool { return len(f.ClearedBy) == 0 && !f.InBaseline }
 
 // Name says what the finding is about: a tool, an action in a tool, or another kind of event.
 func (f *Finding) Name() redact.Text {
@@ -89,6 +99,8 @@ type Call struct {
 	Session redact.Text   `json:"session,omitzero"`
 	Actor   redact.Text   `json:"agent,omitzero"`
 	Outcome event.Outcome `json:"outcome,omitempty"`
+	// Prompt is the start of the session's first. In a run of very many, only early sessions have one.
+	Prompt redact.Text `json:"prompt,omitzero"`
 	// Preview shows the arguments, and Detail what tipped the verdict. In a
 	// long run only early calls have them.
 	Preview redact.Text `json:"preview,omitzero"`
@@ -180,11 +192,11 @@ func (j *Judgement) Agents() []redact.Text {
 // and in Counts, but is no longer [Judgement.Outstanding].
 func (j *Judgement) Clear(f *Finding, by []string) { f.ClearedBy = redact.Strings(by) }
 
-// Outstanding is Counts, with the calls of cleared findings as passes.
+// Outstanding is Counts, with the calls of findings that are not outstanding as passes.
 func (j *Judgement) Outstanding() Counts {
 	c := Counts{Total: j.Counts.Pass, Pass: j.Counts.Pass}
 	for _, f := range j.Findings {
-		if len(f.ClearedBy) > 0 {
+		if !f.IsOutstanding() {
 			c.Add(&Ruling{Verdict: Pass}, f.Count)
 		} else {
 			c.Add(f.Ruling, f.Count)
@@ -239,6 +251,7 @@ func (j *Judgement) call(n int) Call {
 		Seq:         int(entry.Seq),
 		Time:        journal.Time(entry.Time),
 		Session:     redact.Name(origin.Session),
+		Prompt:      j.judge.prompts[origin.Key],
 		Actor:       redact.Name(origin.Actor),
 		Outcome:     origin.Outcome,
 		AcrossCalls: entry.AcrossCalls,

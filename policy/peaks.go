@@ -12,14 +12,15 @@ import (
 type LimitUse struct {
 	Rule redact.Text `json:"rule"`
 	event.Place
-	Field    redact.Text `json:"field"`
-	Per      redact.Text `json:"per"`
-	PerAgent bool        `json:"per_agent,omitzero"`
-	Max      redact.Text `json:"max"`
-	Peak     redact.Text `json:"peak"`
-	Exceeded bool        `json:"exceeded"`
-	Share    float64     `json:"-"` // Peak over Max
-	Shares   []float64   `json:"-"` // the same for each bucket of the timeline
+	Field      redact.Text `json:"field"`
+	Per        redact.Text `json:"per"`
+	PerAgent   bool        `json:"per_agent,omitzero"`
+	PerSession bool        `json:"per_session,omitzero"`
+	Max        redact.Text `json:"max"`
+	Peak       redact.Text `json:"peak"`
+	Exceeded   bool        `json:"exceeded"`
+	Share      float64     `json:"-"` // Peak over Max
+	Shares     []float64   `json:"-"` // the same for each bucket of the timeline
 }
 
 // peaks are the highest totals of each limit, by its index.
@@ -62,7 +63,8 @@ func (p *peaks) usage(l *ruleset.Limit) LimitUse {
 	}
 	return LimitUse{
 		Rule: redact.Name(l.Rule.ID), Place: l.Rule.Place,
-		Field: redact.Name(l.Measure), Per: redact.Name(l.Per), PerAgent: l.PerAgent,
+		Field: redact.Name(l.Measure), Per: redact.Name(l.Per),
+		PerAgent: l.Scope == ruleset.ScopeAgent, PerSession: l.Scope == ruleset.ScopeSession,
 		Max: redact.String(decimal.Format(&l.Max)), Peak: redact.String(decimal.Format(peak)),
 		Exceeded: peak.Cmp(&l.Max) > 0, Share: share(peak, &l.Max), Shares: shares,
 	}

@@ -53,7 +53,7 @@ takes its token from GH_TOKEN or GITHUB_TOKEN, and its server from GITHUB_API_UR
 	cli.AddSettings(cmd, a.plan.Settings()...)
 	cli.AddSettings(cmd, a.config.RangeSettings()...)
 	cli.AddSettings(cmd, a.config.PolicySettings()...)
-	cli.AddSettings(cmd, setting.Named(a.config.Settings(), "require-chain", "head", "name")...)
+	cli.AddSettings(cmd, setting.Named(a.config.Settings(), "require-chain", "head", "baseline", "name")...)
 	a.out.addFlags(cmd, &a.config)
 	return cmd
 }

@@ -70,7 +70,7 @@ func newSide(c gate.Config, rules *policy.Rules, j *policy.Judgement) Side {
 }
 
 func exceeded(c gate.Config, rules *policy.Rules, j *policy.Judgement) []policy.Tally {
-	tallies := j.Counts.Against(c.LimitsUnder(rules))
+	tallies := j.Against(c.LimitsUnder(rules))
 	return slices.DeleteFunc(tallies, func(t policy.Tally) bool { return !t.Exceeded })
 }
 

@@ -68,18 +68,22 @@ func problemAnnotation(level, title string, p redact.Problem) annotation {
 	return a
 }
 
-func findingAnnotation(level string, f *policy.Finding) annotation {
+func findingAnnotation(level string, j *policy.Judgement, f *policy.Finding) annotation {
 	reason := phrase.MainReason(f.Ruling)
-	return annotation{
+	a := annotation{
 		level: level,
 		Place: f.Examples[0].Place,
-		title: redact.Sprintf("%s: %s (%s)", f.Name(), phrase.Verdict(f.Ruling), words.Count(f.Count, "call")),
+		title: redact.Sprintf("%s: %s (%s)", f.Name(), phrase.Standing(f), words.Count(f.Count, "call")),
 		lines: []redact.Text{
 			phrase.Reasons(f.Ruling),
 			redact.Sprintf("Rule: %s", phrase.Rule(reason)),
 			redact.Sprintf("Fix: %s", reason.Fix),
 		},
 	}
+	if session := phrase.Session(j, f.Examples[0]); !session.IsZero() {
+		a.lines = append(a.lines, redact.Sprintf("Session: %s", session))
+	}
+	return a
 }
 
 func (s *step) annotateResult(r *gate.Result) {
@@ -106,7 +110,7 @@ func (s *step) annotateResult(r *gate.Result) {
 			level = failureLevel
 		}
 		if f.ClearedBy == nil && hasRoom(level) {
-			write(findingAnnotation(level, f))
+			write(findingAnnotation(level, r.Judgement, f))
 		}
 	}
 }

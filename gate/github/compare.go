@@ -26,6 +26,7 @@ func (s *step) compareWithBase(r *gate.Result, rules *rulesChange) {
 	after := proposed{pullRequest: s.pull, changes: changed}
 	found, configsErr := after.configFindings()
 	found = append(found, after.trustFindings(&s.inputs.Config, runningWorkflow(s.Getenv))...)
+	found = append(found, after.baselineFindings(s.inputs.Baseline)...)
 	found = append(found, rules.findings()...)
 	if err == nil && changed.cut {
 		err = errors.New("it changes more files than GitHub lists")

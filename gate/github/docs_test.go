@@ -33,7 +33,7 @@ func (r *runner) lint(name, text string) {
 func TestTheManualsWorkflowsAreValid(t *testing.T) {
 	r := newRunner(t)
 	block := regexp.MustCompile("(?ms)^```yaml file=(\\.github/workflows/\\S+)\n(.*?)^```$")
-	for _, page := range []string{"action.md", "releases.md"} {
+	for _, page := range []string{"action.md", "releases.md", "test-suites.md"} {
 		found := block.FindStringSubmatch(r.read(testkit.Root("docs", page)))
 		r.lint(found[1], found[2])
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,8 +24,10 @@ const defaultReport = "agentgate-report.html"
 // so that "uses: docker://…" behaves the same.
 type inputs struct {
 	gate.Config
-	report string
-	files  []report.File
+	// project is a folder with rules and ledgers of its own.
+	project string
+	report  string
+	files   []report.File
 
 	// commits is BASE..HEAD, noCommits, or empty for those of the pull request.
 	commits                                          string
@@ -38,6 +41,7 @@ type inputs struct {
 func (in *inputs) settings() []setting.Setting {
 	return slices.Concat(in.Settings(), in.signing.Settings(), []setting.Setting{
 		setting.List("events", "", "", &in.Events),
+		setting.Text("project", "", "", &in.project),
 		setting.Text("commits", "", "", &in.commits),
 		setting.Text("report", "", "", &in.report),
 		report.FileSetting(&in.files, &in.Config),
@@ -54,7 +58,6 @@ func (in *inputs) settings() []setting.Setting {
 
 func (s *step) readInputs() error {
 	in := &s.inputs
-	in.report = defaultReport
 	in.comment = true
 	in.token = s.Getenv("GITHUB_TOKEN")
 	in.Keyless = keyless.NewVerifier
@@ -66,6 +69,8 @@ func (s *step) readInputs() error {
 			}
 		}
 	}
+	in.fillFromProject()
+	in.report = cmp.Or(in.report, defaultReport)
 	if s.Getenv("GITHUB_WORKSPACE") == containerWorkspace {
 		if err := in.checkMounts(); err != nil {
 			return err
@@ -80,6 +85,22 @@ func (s *step) readInputs() error {
 		return fmt.Errorf("input signing-key: %w", err)
 	}
 	return in.signing.Check()
+}
+
+// fillFromProject gives the step of one service in a monorepo its own files, comment and artifact.
+// The commits' runs are a coding agent's, and belong to the rules at the top.
+func (in *inputs) fillFromProject() {
+	if in.project == "" {
+		return
+	}
+	folder := path.Clean(relative(in.project))
+	if len(in.Events) == 0 {
+		in.Events = []string{path.Join(folder, gate.DefaultEvents)}
+	}
+	in.Rules = cmp.Or(in.Rules, path.Join(folder, "gate.yaml"))
+	in.Name = cmp.Or(in.Name, folder)
+	in.report = cmp.Or(in.report, path.Join(folder, defaultReport))
+	in.commits = cmp.Or(in.commits, noCommits)
 }
 
 // noCommits is for a step that judges other events, by rules that are not meant for the commits' runs.
@@ -111,6 +132,7 @@ func (in *inputs) checkMounts() error {
 	paths := map[string][]string{
 		"events": in.Events, "rules": {in.Rules}, "attestation": {in.Attestation}, "public-key": in.PublicKeys,
 		"trusted-root": {in.TrustedRoot}, "bundle": {in.Bundle.File}, "subjects": in.signing.Subjects, "output": outputs,
+		"baseline": {in.Baseline},
 	}
 	for _, input := range slices.Sorted(maps.Keys(paths)) {
 		for _, name := range paths[input] {
@@ -135,7 +157,8 @@ func (in *inputs) makePathsRelative() {
 			names[i] = relative(name)
 		}
 	}
-	for _, name := range []*string{&in.Rules, &in.Attestation, &in.TrustedRoot, &in.Bundle.File, in.Bundle.LogKey} {
+	single := []*string{&in.Rules, &in.Baseline, &in.Attestation, &in.TrustedRoot, &in.Bundle.File, in.Bundle.LogKey}
+	for _, name := range single {
 		if name != nil {
 			*name = relative(*name)
 		}

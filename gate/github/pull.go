@@ -142,6 +142,7 @@ func (s *step) chooseTrust(config *gate.Config) (string, error) {
 			", so it brings its own rules and keys; review them as you would the workflow", nil
 	}
 	config.Trusted = s.pull.checkout.filesOf(s.pull.atBase)
+	config.IsCommitted = s.pull.mayBring
 	return "rules and keys are those of the base commit " + short(s.pull.base), err
 }
 

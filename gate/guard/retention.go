@@ -43,10 +43,10 @@ func (g *Guard) objectedIn(files []string) (map[int]event.Outcome, error) {
 	if err := g.eachEvent(files, func(e *event.Event) { judge.Add(*e) }); err != nil {
 		return nil, err
 	}
-	limits := policy.Counts{}.Against(g.options.Rules.Thresholds.Or(policy.DefaultThresholds()))
+	limits := policy.Limited(g.options.Rules.Thresholds.Or(policy.DefaultThresholds()))
 	objected := map[int]event.Outcome{}
 	for call, finding := range judge.Finish().Calls() {
-		counts := func(limit policy.Tally) bool { return limit.Max != nil && limit.Covers(finding.Ruling) }
+		counts := func(limit policy.Tally) bool { return limit.Covers(finding.Ruling) }
 		if slices.ContainsFunc(limits, counts) && len(objected) < maxCarried {
 			objected[call.Seq] = call.Outcome
 		}

@@ -156,12 +156,15 @@ func (l *alertList) addCalls(failing bool) {
 }
 
 func (l *alertList) addCall(call policy.Call, f *policy.Finding, fails bool) {
-	parts := []redact.Text{redact.Sprintf("%s: %s: ", f.Name(), phrase.Verdict(f.Ruling)), phrase.Reasons(f.Ruling)}
+	parts := []redact.Text{redact.Sprintf("%s: %s: ", f.Name(), phrase.Standing(f)), phrase.Reasons(f.Ruling)}
 	if !call.Detail.IsZero() {
 		parts = append(parts, redact.Sprintf(" (%s)", call.Detail))
 	}
 	if f.ClearedBy != nil {
 		parts = append(parts, redact.Const(". Approved by "), redact.Join(f.ClearedBy, ", "))
+	}
+	if session := phrase.Session(l.result.Judgement, call); !session.IsZero() {
+		parts = append(parts, redact.Const(". Session: "), session)
 	}
 	if about := callInMessage(call); !about.IsZero() {
 		parts = append(parts, redact.Const(". Call: "), about)

@@ -79,6 +79,10 @@ func appendVerdictStart(line []byte, call *policy.Call, file redact.Text) []byte
 	line, _ = jsontext.AppendQuote(line, file.String())
 	line = append(line, `,"line":`...)
 	line = strconv.AppendInt(line, int64(call.Line), 10)
+	if !call.Session.IsZero() {
+		line = append(line, `,"session":`...)
+		line, _ = jsontext.AppendQuote(line, call.Session.String())
+	}
 	if !call.Time.IsZero() {
 		line = append(line, `,"at":"`...)
 		line = call.Time.AppendFormat(line, time.RFC3339Nano)

@@ -80,7 +80,7 @@ func writeJUnit(w io.Writer, r *gate.Result, _ Options) error {
 	}
 	findings, more := words.First(r.Findings(), junitFindings)
 	for _, f := range findings {
-		suite.addFinding(f, r.Fails(f))
+		suite.addFinding(r, f)
 	}
 	if more > 0 {
 		c := suite.newCase(redact.Const("stages"), redact.Const("further findings"))
@@ -108,23 +108,26 @@ func (s *junitSuite) addStage(stage *gate.Stage) {
 	}
 }
 
-func (s *junitSuite) addFinding(f *policy.Finding, fails bool) {
+func (s *junitSuite) addFinding(r *gate.Result, f *policy.Finding) {
 	reason := phrase.MainReason(f.Ruling)
 	lines := []redact.Text{redact.Sprintf("rule: %s", phrase.Rule(reason)), redact.Sprintf("fix: %s", reason.Fix)}
 	calls, _ := words.First(f.Examples, junitLines)
 	for _, call := range calls {
 		lines = append(lines, redact.Concat(redact.Place(call.Place), redact.Const(": "), callInMessage(call)))
+		if session := phrase.Session(r.Judgement, call); !session.IsZero() {
+			lines = append(lines, redact.Concat(redact.Const("  session: "), session))
+		}
 	}
 	c := s.newCase(f.Name(), reason.Rule)
 	if file := calls[0].File; file != "" {
 		c.File = new(junitText(redact.String(file)))
 	}
 	status := gate.Absent
-	if fails {
+	if r.Fails(f) {
 		status = gate.Failed
 	}
 	count := words.Count(f.Count, "call")
-	s.add(c, status, redact.Sprintf("%s (%s): %s", phrase.Verdict(f.Ruling), count, phrase.Reasons(f.Ruling)), lines...)
+	s.add(c, status, redact.Sprintf("%s (%s): %s", phrase.Standing(f), count, phrase.Reasons(f.Ruling)), lines...)
 }
 
 // newCase numbers namesakes, since GitLab drops a test whose class and name it has seen.

@@ -40,6 +40,9 @@ func writeMarkdown(w io.Writer, r *gate.Result, options Options) error {
 		m.heading(options.Link)
 		m.stages()
 		m.problems()
+		if changes := sinceBaseline(r, rows); len(changes.Lines) > 0 {
+			changes.AddTo(&m.Page)
+		}
 		if r.Judgement != nil {
 			m.findings()
 		}
@@ -132,13 +135,19 @@ func (m *markdownReport) finding(f *policy.Finding) {
 	if !call.Preview.IsZero() {
 		about = markdown.Format("%s<br>%s", about, markdown.Code(call.Preview.Clip(200)))
 	}
+	if session := phrase.Session(m.result.Judgement, call); !session.IsZero() {
+		about = markdown.Format("%s<br>Session %s", about, markdown.Code(session))
+	}
+	if f.Sessions > 1 {
+		about = markdown.Format("%s<br>In %s in all", about, words.Count(f.Sessions, "session"))
+	}
 	why := markdown.Text(phrase.Reasons(f.Ruling))
 	if !call.Detail.IsZero() {
 		why = markdown.Format("%s (%s)", why, call.Detail)
 	}
 	reason := phrase.MainReason(f.Ruling)
 	why = markdown.Format("%s<br>Rule %s at %s", why, markdown.Code(reason.Rule), placeInCode(reason.Place))
-	verdict := markdown.Format("%s", phrase.Verdict(f.Ruling))
+	verdict := markdown.Format("%s", phrase.Standing(f))
 	if m.result.Fails(f) {
 		verdict = markdown.Format("%s %s", statusEmoji[gate.Failed], verdict)
 		why = markdown.Format("%s<br>Fix: %s", why, reason.Fix)

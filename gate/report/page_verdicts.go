@@ -24,13 +24,13 @@ type pageVerdicts struct {
 	Limits      []pageLimit
 	Findings    list[pageFinding]
 	// Listed of the Flagged calls have a row of their own.
-	Listed, Flagged int
-	Receipt         *pageDocument
-	Timeline        pageTimeline
-	Usage           list[pageUsage]
-	Tools           list[policy.ToolCounts]
-	Rules           list[pageRuleUse]
-	IdleRules       int
+	Listed, Flagged   int
+	Baseline, Receipt *pageDocument
+	Timeline          pageTimeline
+	Usage             list[pageUsage]
+	Tools             list[policy.ToolCounts]
+	Rules             list[pageRuleUse]
+	IdleRules         int
 }
 
 type pageLimit struct {
@@ -53,6 +53,7 @@ type pageRule struct{ ID, Place redact.Text }
 
 type pageCall struct {
 	Place, ID, Actor, Outcome, Preview, Detail redact.Text
+	Session                                    redact.Text
 	Time                                       time.Time
 }
 
@@ -65,11 +66,11 @@ type pageRuleUse struct {
 // pageUsage is the chart of one rolling limit.
 type pageUsage struct {
 	pageRule
-	Field, Per, Peak, Max redact.Text
-	PerAgent, Exceeded    bool
-	Share                 float64
-	Bars                  []chart.Box
-	LimitY                float64
+	Field, Per, Peak, Max          redact.Text
+	PerAgent, PerSession, Exceeded bool
+	Share                          float64
+	Bars                           []chart.Box
+	LimitY                         float64
 }
 
 type pageTimeline struct {
@@ -107,6 +108,10 @@ func newPageVerdicts(r *gate.Result, receipt *history.Receipt, rows int) *pageVe
 			v.IdleRules++
 		}
 	}
+	if r.Baseline != nil {
+		d := &document.Document{Title: redact.Const("Baseline"), Sections: []document.Section{sinceBaseline(r, rows/4)}}
+		v.Baseline = &pageDocument{Document: d, Rest: redact.Const("--format json")}
+	}
 	if receipt != nil {
 		d := &document.Document{Title: redact.Const("What the agent did")}
 		d.Add(view.ReceiptSections(receipt, rows/20)...)
@@ -138,7 +143,7 @@ func (v *pageVerdicts) addFindings(r *gate.Result, rows int) {
 	v.Findings.More = more
 	for i, f := range findings {
 		share := (rows - v.Listed) / (len(findings) - i)
-		shown := newPageFinding(f, share)
+		shown := newPageFinding(r.Judgement, f, share)
 		calls := len(shown.Calls.Items)
 		shown.Fails = r.Fails(f)
 		shown.Open = shown.Fails && (i == 0 || i < maxOpenFindings && calls <= maxOpenCalls)
@@ -147,13 +152,13 @@ func (v *pageVerdicts) addFindings(r *gate.Result, rows int) {
 	}
 }
 
-func newPageFinding(f *policy.Finding, rows int) pageFinding {
-	calls := listOf(f.Examples, rows, newPageCall)
+func newPageFinding(j *policy.Judgement, f *policy.Finding, rows int) pageFinding {
+	calls := listOf(f.Examples, rows, func(call policy.Call) pageCall { return newPageCall(j, call) })
 	calls.More = f.Count - len(calls.Items)
 	rule := func(reason policy.Reason) pageRule { return newPageRule(reason.Rule, reason.Place) }
 	return pageFinding{
 		Name:      f.Name(),
-		Badge:     redact.String(phrase.Verdict(f.Ruling)),
+		Badge:     redact.String(phrase.Standing(f)),
 		Why:       phrase.Reasons(f.Ruling),
 		Fix:       phrase.MainReason(f.Ruling).Fix,
 		Verdict:   f.Verdict,
@@ -169,8 +174,9 @@ func newPageRule(id redact.Text, at event.Place) pageRule {
 	return pageRule{ID: id, Place: redact.Place(at)}
 }
 
-func newPageCall(call policy.Call) pageCall {
+func newPageCall(j *policy.Judgement, call policy.Call) pageCall {
 	return pageCall{
+		Session: phrase.Session(j, call),
 		Place:   redact.Place(call.Place),
 		ID:      call.ID,
 		Actor:   call.Actor,
@@ -194,16 +200,17 @@ func newPageRuleUse(use policy.RuleUse) pageRuleUse {
 func newPageUsage(use policy.LimitUse) pageUsage {
 	bars, limitY := chart.Usage(&use)
 	return pageUsage{
-		pageRule: newPageRule(use.Rule, use.Place),
-		Field:    use.Field,
-		Per:      use.Per,
-		Peak:     use.Peak,
-		Max:      use.Max,
-		PerAgent: use.PerAgent,
-		Exceeded: use.Exceeded,
-		Share:    use.Share,
-		Bars:     bars,
-		LimitY:   limitY,
+		pageRule:   newPageRule(use.Rule, use.Place),
+		Field:      use.Field,
+		Per:        use.Per,
+		Peak:       use.Peak,
+		Max:        use.Max,
+		PerAgent:   use.PerAgent,
+		PerSession: use.PerSession,
+		Exceeded:   use.Exceeded,
+		Share:      use.Share,
+		Bars:       bars,
+		LimitY:     limitY,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/redact"
@@ -78,6 +79,9 @@ var limitTitles = map[string]redact.Text{
 }
 
 func allowedBy(t policy.Tally) redact.Text {
+	if t.Share != nil {
+		return redact.Sprintf("at most %s of sessions; in %s", t.Share.Max, phrase.Share(t.Share))
+	}
 	if t.Max == nil {
 		return redact.Const("no limit")
 	}

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/document"
 	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
@@ -29,13 +30,9 @@ var statusStyles = map[gate.Status]terminal.Style{
 func writeText(w io.Writer, r *gate.Result, options Options) error {
 	p := terminal.NewPrinter(w, options.Colour)
 	printInputs(p, r)
-	if files := changedFiles(r, textFindings); len(files.Rows) > 0 {
-		p.Styled(terminal.Bold, files.Title)
-		files.Title = redact.Text{} // which would come after a second empty line
-		files.Print(p)
-		p.Blank()
-	}
+	printSection(p, changedFiles(r, textFindings))
 	printFindings(p, r)
+	printSection(p, sinceBaseline(r, textFindings))
 	printApprovals(p, r)
 	for _, stage := range shownStages(r) {
 		printStage(p, stage)
@@ -49,6 +46,16 @@ func writeText(w io.Writer, r *gate.Result, options Options) error {
 		p.Print(terminal.Dim, redact.Const("Reproduce: "), reproduce(r))
 	}
 	return p.Err()
+}
+
+func printSection(p *terminal.Printer, section document.Section) {
+	if len(section.Lines)+len(section.Rows) == 0 {
+		return
+	}
+	p.Styled(terminal.Bold, section.Title)
+	section.Title = redact.Text{} // which would come after a second empty line
+	section.Print(p)
+	p.Blank()
 }
 
 // printStage is short for a failure, which is spelt out below the stages.
@@ -133,7 +140,7 @@ func printInputs(p *terminal.Printer, r *gate.Result) {
 func printFindings(p *terminal.Printer, r *gate.Result) {
 	findings, more := words.First(r.Findings(), textFindings)
 	for _, f := range findings {
-		printFinding(p, f, r.Fails(f))
+		printFinding(p, r, f)
 	}
 	if more > 0 {
 		p.Line("… and %s; --output html=report.html shows more", words.Count(more, "more finding"))
@@ -141,15 +148,19 @@ func printFindings(p *terminal.Printer, r *gate.Result) {
 	}
 }
 
-func printFinding(p *terminal.Printer, f *policy.Finding, fails bool) {
+func printFinding(p *terminal.Printer, r *gate.Result, f *policy.Finding) {
+	fails := r.Fails(f)
 	call := f.Examples[0]
 	reason := phrase.MainReason(f.Ruling)
 	style := terminal.Yellow
 	if fails {
 		style = terminal.Red
 	}
-	lead := redact.Sprintf("%s: %s: ", redact.Place(call.Place), phrase.Verdict(f.Ruling))
+	lead := redact.Sprintf("%s: %s: ", redact.Place(call.Place), phrase.Standing(f))
 	p.Print(style, lead, redact.Sprintf("%s: %s", f.Name(), phrase.Reasons(f.Ruling)))
+	if session := phrase.Session(r.Judgement, call); !session.IsZero() {
+		p.Lead(terminal.Dim, "    in: ", "%s", session)
+	}
 	if about := phrase.Call(call); !about.IsZero() {
 		p.Lead(terminal.Dim, "  call: ", "%s", about.Clip(maxCallBytes))
 	}
@@ -175,11 +186,14 @@ func otherCalls(f *policy.Finding) redact.Text {
 	}
 	var places []redact.Text
 	for _, call := range others {
+		place := redact.Place(call.Place)
 		if call.File == f.Examples[0].File {
-			places = append(places, redact.Sprintf("line %d", call.Line))
-		} else {
-			places = append(places, redact.Place(call.Place))
+			place = redact.Sprintf("line %d", call.Line)
 		}
+		if f.Sessions > 1 && !call.Session.IsZero() {
+			place = redact.Sprintf("%s (%s)", place, call.Session)
+		}
+		places = append(places, place)
 	}
 	if len(others) < f.Count-1 {
 		places = append(places, redact.Const("…"))

@@ -21,6 +21,8 @@ func Rules(before, after *policy.Rules) []Finding {
 		switch was, existed := old[term.Key]; {
 		case !existed:
 			report(term.Permits, term.Place, "added: "+term.Text)
+		case term.Unit != was.Unit && term.Unit != "" && was.Unit != "":
+			report(true, term.Place, term.Text+" (before: "+was.Text+")")
 		case term.Strictness != was.Strictness:
 			report(term.Strictness < was.Strictness, term.Place, term.Text+" (before: "+was.Text+")")
 		}

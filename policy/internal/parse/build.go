@@ -53,9 +53,9 @@ func (p *parser) addEntry(e ruleset.Entry) *ruleset.Entry {
 
 func (p *parser) addLimit(l *ruleset.Limit, r ruleset.Rule) {
 	r.About = fmt.Sprintf("%s per %s of %s", l.Measure, l.Per, r.About)
-	if l.PerAgent {
-		r.Text += " for one agent"
-		r.About += " for one agent"
+	if l.Scope != "" {
+		r.Text += " for one " + l.Scope
+		r.About += " for one " + l.Scope
 	}
 	r.Role = ruleset.RoleLimit
 	r.Limit = l

@@ -97,7 +97,10 @@ func (o *okgateParser) allCaps(common doc.Value, agents []doc.Value) {
 	}
 }
 
-var okgatePeriods = []struct{ key, per string }{{"per_run", ruleset.PerSession}, {"per_day", ruleset.PerDay}}
+var okgatePeriods = []struct{ key, per, scope string }{
+	{key: "per_run", per: ruleset.PerSession},
+	{key: "per_day", per: ruleset.PerDay, scope: ruleset.ScopeAgent},
+}
 
 func (o *okgateParser) caps(prefix string, caps doc.Value, actors func(period, counter string) ruleset.Patterns) {
 	if !o.Mapping(caps, nil, "per_run", "per_day") {
@@ -111,7 +114,7 @@ func (o *okgateParser) caps(prefix string, caps doc.Value, actors func(period, c
 					doc.Suggest(counter.Key, slices.Sorted(maps.Keys(o.counters))))
 			}
 			selector.Actors = actors(period.key, counter.Key)
-			l := &ruleset.Limit{Measure: ruleset.MeasureCalls, Per: period.per, PerAgent: period.per == ruleset.PerDay}
+			l := &ruleset.Limit{Measure: ruleset.MeasureCalls, Per: period.per, Scope: period.scope}
 			l.Max.Set(o.Amount(amount))
 			if counter.Key == "spend_usd" {
 				l.Measure = ruleset.MeasureSpend

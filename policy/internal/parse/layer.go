@@ -36,13 +36,16 @@ func (p *parser) extends(list doc.Value) *layer {
 		}
 		bases = append(bases, p.load(name, p.Place(item)))
 	}
-	return p.merge(bases)
+	if len(bases) == 0 {
+		return &layer{}
+	}
+	return p.merge(bases, p.Place(list))
 }
 
 // merge returns the strictest of the layers. A closed list stays in force,
 // whatever is listed beside it, and a layer that takes every tool does not
 // list them for one that does not.
-func (p *parser) merge(layers []*layer) *layer {
+func (p *parser) merge(layers []*layer, at event.Place) *layer {
 	merged := &layer{}
 	if len(layers) > 0 {
 		merged.thresholds = layers[0].thresholds
@@ -52,7 +55,12 @@ func (p *parser) merge(layers []*layer) *layer {
 		if l.unmapped != nil || !someCare {
 			merged.files |= l.files
 		}
-		merged.thresholds = merged.thresholds.Tightest(l.thresholds)
+		var unlike []string
+		merged.thresholds, unlike = merged.thresholds.Tightest(l.thresholds)
+		if len(unlike) > 0 {
+			return p.giveUp(at, unlike[0]+" is a number of calls in one file, and a share of sessions in another",
+				"write it the same way in both")
+		}
 		if merged.missingRuns != failMissing {
 			merged.missingRuns = cmp.Or(l.missingRuns, merged.missingRuns)
 		}
@@ -85,8 +93,8 @@ func (p *parser) thresholds(top doc.Value, l *layer) {
 		base := *inForce.Named(name)
 		switch {
 		case err != nil:
-			p.Reject(setting, `write a whole number from 0, or "unlimited"`)
-		case top.Has("extends") && base.IsBelow(value):
+			p.Reject(setting, "write "+ruleset.MaxForms)
+		case top.Has("extends") && !value.IsWithin(base):
 			p.Fail(setting, fmt.Sprintf("is %s, but %s in what the file extends", value, base),
 				onlyTightens+"accept calls with waivers, or give --"+name+" to the run")
 		default:

@@ -242,7 +242,7 @@ func (p *parser) readFolder(name string, files []fs.DirEntry) *layer {
 		return p.giveUp(event.Place{File: name}, "the folder holds no .yaml file",
 			"name the rules file itself, or the folder that holds the policies")
 	}
-	return p.merge(layers)
+	return p.merge(layers, event.Place{File: name})
 }
 
 func (p *parser) parse(name string, data []byte) *layer {

@@ -54,9 +54,9 @@ func (p *parser) cap(id string, item doc.Value) {
 		return
 	}
 	l := &ruleset.Limit{
-		Measure:  ruleset.MeasureCalls,
-		Per:      p.Choice(item.Key("per"), ruleset.PerSession, ruleset.PerDay),
-		PerAgent: p.Choice(item.Key("scope"), "all", "agent") == "agent",
+		Measure: ruleset.MeasureCalls,
+		Per:     p.Choice(item.Key("per"), ruleset.PerSession, ruleset.PerDay),
+		Scope:   p.limitScope(item.Key("scope"), "all"),
 	}
 	switch {
 	case item.Has("calls") == item.Has("spend"):
@@ -67,12 +67,23 @@ func (p *parser) cap(id string, item doc.Value) {
 		l.Measure = ruleset.MeasureSpend
 		l.Max.Set(p.Amount(item.Key("spend")))
 	}
-	if l.PerAgent && l.Per == ruleset.PerSession {
-		p.Fail(item.Key("scope"), "cannot be agent for a cap per session", `remove it, or select the agent with "actor"`)
+	if l.Per == ruleset.PerSession {
+		if l.Scope == ruleset.ScopeAgent {
+			p.Fail(item.Key("scope"), "cannot be agent for a cap per session", `remove it, or select the agent with "actor"`)
+		}
+		l.Scope = "" // it goes without saying
 	}
 	selector := p.selectorIn(item)
 	r := ruleset.Rule{ID: id, Verdict: p.effect(item.Key("on_exceed"))}
 	p.addCap(l, p.labelled(r, item), selector)
+}
+
+// limitScope reads who has a total of their own. shared is the word for nobody, and the default.
+func (p *parser) limitScope(scope doc.Value, shared string) string {
+	if choice := p.Choice(scope, shared, ruleset.ScopeAgent, ruleset.ScopeSession); choice != shared {
+		return choice
+	}
+	return ""
 }
 
 func (p *parser) loop(item doc.Value) {

@@ -149,10 +149,10 @@ func (p *parser) limit(entry *ruleset.Entry, item doc.Value, r ruleset.Rule) {
 	}
 	summed := p.field(item.Key("field"))
 	l := &ruleset.Limit{
-		Measure:  summed.Path,
-		Amount:   &ruleset.Price{Field: summed},
-		Per:      p.Choice(item.Key("per"), "hour", "day", "week", "month"),
-		PerAgent: p.Choice(item.Key("scope"), "tool", "agent") == "agent",
+		Measure: summed.Path,
+		Amount:  &ruleset.Price{Field: summed},
+		Per:     p.Choice(item.Key("per"), "hour", "day", "week", "month"),
+		Scope:   p.limitScope(item.Key("scope"), "tool"),
 	}
 	l.Window = windows[l.Per]
 	l.Max.Set(p.Positive(item.Key("max")))

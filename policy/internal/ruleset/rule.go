@@ -134,15 +134,16 @@ const (
 // A Limit bounds a sum: of a field over a rolling window or, as a cap, of calls
 // or spend over a session or a calendar day.
 type Limit struct {
-	Rule     *Rule
-	Index    int
-	Measure  string // a field's path, or MeasureCalls or MeasureSpend
-	Amount   *Price // nil for a cap
-	Per      string
-	Window   time.Duration // zero for a cap
-	Max      decimal.Number
-	PerAgent bool
-	Costs    *Costs // of a cap on spend, if results can state theirs
+	Rule    *Rule
+	Index   int
+	Measure string // a field's path, or MeasureCalls or MeasureSpend
+	Amount  *Price // nil for a cap
+	Per     string
+	Window  time.Duration // zero for a cap
+	Max     decimal.Number
+	// Scope says who has a total of their own. It is empty if all share one.
+	Scope string
+	Costs *Costs // of a cap on spend, if results can state theirs
 }
 
 // What a cap measures, and over what.
@@ -151,6 +152,12 @@ const (
 	MeasureSpend = "spend"
 	PerSession   = "session"
 	PerDay       = "day"
+)
+
+// The scopes of a limit.
+const (
+	ScopeAgent   = "agent"
+	ScopeSession = "session"
 )
 
 // NeedsTime reports whether the limit depends on when a call was made.

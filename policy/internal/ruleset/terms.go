@@ -2,7 +2,6 @@ package ruleset
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/decimal"
@@ -19,6 +18,9 @@ type Term struct {
 	event.Place
 	Permits    bool
 	Strictness float64
+	// Unit is what Strictness measures, if a key has several. Of two terms in
+	// different units, each allows something that the other does not.
+	Unit string
 }
 
 // Terms lists all that bears on a verdict or on the outcome of a run. What has
@@ -51,12 +53,7 @@ func (s *Set) Terms(top event.Place) []Term {
 	}
 	inForce := s.Thresholds.Or(DefaultThresholds())
 	for _, name := range ThresholdNames() {
-		limit := inForce.Named(name)
-		term := Term{Key: name, Text: name + " is " + limit.String(), Place: top, Strictness: -math.MaxFloat64}
-		if count, ok := limit.Count(); ok {
-			term.Strictness = -float64(count)
-		}
-		terms = append(terms, term)
+		terms = append(terms, inForce.Named(name).term(name, top))
 	}
 	return terms
 }

@@ -36,16 +36,19 @@ type Charge struct {
 }
 
 func (s *State) windowOf(l *ruleset.Limit, in *session, actor string) *window {
-	if !l.NeedsTime() {
+	if isWithinSession(l) {
 		return ensure(&in.Caps, l.Rule.Index)
 	}
-	if !l.PerAgent {
+	if l.Scope != ruleset.ScopeAgent {
 		actor = ""
 	}
 	return ensure(&s.windows[l.Index], actor)
 }
 
-// Latest is the latest time that a limit has counted up to, or [NoTime]. An
+// isWithinSession reports whether only the calls of its own session count against a call.
+func isWithinSession(l *ruleset.Limit) bool { return !l.NeedsTime() || l.Scope == ruleset.ScopeSession }
+
+// Latest is the latest time that a limit across sessions has counted up to, or [NoTime]. An
 // earlier call can still be counted, but no longer weighed.
 func (s *State) Latest() int64 {
 	latest := int64(NoTime)
@@ -105,7 +108,7 @@ func (s *State) hasLostCharges(l *ruleset.Limit, in *session, at int64) bool {
 	switch {
 	case !l.NeedsTime():
 		return in.pruned
-	case s.pruning.Until.IsZero():
+	case s.pruning.Until.IsZero(), isWithinSession(l) && !in.pruned:
 		return false
 	case at == NoTime:
 		return true

@@ -30,6 +30,9 @@ func (s *State) Save() (common []byte, sessions map[event.SessionKey][]byte) {
 	sessions = make(map[event.SessionKey][]byte, len(s.sessions))
 	for key, in := range s.sessions {
 		in.abandonOld()
+		for index, w := range in.Caps {
+			w.compact(s.rules.Rules[index].Limit)
+		}
 		sessions[key], _ = json.Marshal(in, lenient) // every type in a session can be encoded
 	}
 	clear(s.sessions)
@@ -79,6 +82,11 @@ func (in *session) fits(rules *ruleset.Set) bool {
 			return &ruleset.Rule{}
 		}
 		return rules.Rules[index]
+	}
+	for index := range in.Caps {
+		if rule(index).Limit == nil {
+			return false
+		}
 	}
 	for index := range in.Requirements {
 		if rule(index).Require == nil {

@@ -32,7 +32,7 @@ type State struct {
 
 	rules    *ruleset.Set
 	tally    *assess.Tally
-	windows  []map[string]*window // of the limits that need a time, by Limit.Index and agent
+	windows  []map[string]*window // of the limits across sessions, by Limit.Index and agent
 	sessions map[event.SessionKey]*session
 	pruning  event.Pruning
 
