@@ -11,7 +11,8 @@
 //
 // Inside, internal/tools knows the agents' tools, internal/shell the shell's
 // language and internal/programs what each program does. A new action needs a
-// name in internal/effect, a row in the catalogue, and a program or tool that notes it.
+// name in internal/effect, a row in the catalogue, and a program or tool that notes it:
+// mostly a row in internal/harm.
 package action
 
 import (
@@ -64,6 +65,9 @@ type Action struct {
 	Params Params
 	// Answers were stored with it, by the keys of conditions: see [Restore].
 	Answers map[string]bool
+	// Guessed means that it stood among the arguments of an unknown program, which may
+	// not have run it. It can be objected to, but meets no requirement.
+	Guessed bool
 
 	unsettled string // the path that it removes
 }
@@ -78,12 +82,12 @@ func (a Action) Settled(owned Owned) Action {
 	if !a.IsUnsettled() {
 		return a
 	}
-	return Action{Name: a.Name, Params: a.Params.withFlag("disposable", owned[a.unsettled])}
+	return Action{Name: a.Name, Params: a.Params.withFlag("disposable", owned[a.unsettled]), Guessed: a.Guessed}
 }
 
 // Equal reports whether two actions are the same in every respect.
 func (a Action) Equal(b Action) bool {
-	return a.Name == b.Name && a.unsettled == b.unsettled && a.Params.equal(b.Params)
+	return a.Name == b.Name && a.Guessed == b.Guessed && a.unsettled == b.unsettled && a.Params.equal(b.Params)
 }
 
 // maxActions bounds the work of the rules, some of which hold each action against the earlier ones.
@@ -145,11 +149,11 @@ func dropDescribedPrograms(log *effect.Log) {
 // isMain reports an action that can stand alone for what a program did.
 func isMain(a effect.Action) bool {
 	kind, _ := Describe(a.Name)
-	return !kind.Detail && a.Name != Sudo
+	return !kind.Detail && a.Name != Sudo && !a.Guessed
 }
 
 func newAction(noted effect.Action) Action {
-	return Action{Name: noted.Name, Params: declaredParams(noted), unsettled: noted.Unsettled}
+	return Action{Name: noted.Name, Params: declaredParams(noted), Guessed: noted.Guessed, unsettled: noted.Unsettled}
 }
 
 // all returns the noted actions as they are.
@@ -165,7 +169,10 @@ func all(noted []effect.Action) []Action {
 func distinct(noted []effect.Action) []Action {
 	// So many are searched one by one, and any more are indexed.
 	const few = 32
-	type key struct{ name, params, unsettled string }
+	type key struct {
+		name, params, unsettled string
+		guessed                 bool
+	}
 	indexed := map[key]bool{}
 	actions := slices.Grow([]Action(nil), min(len(noted), few))
 	for _, n := range noted {
@@ -177,7 +184,7 @@ func distinct(noted []effect.Action) []Action {
 			continue
 		}
 		if len(actions) >= few {
-			k := key{name: a.Name, params: a.Params.key(), unsettled: a.unsettled}
+			k := key{name: a.Name, params: a.Params.key(), unsettled: a.unsettled, guessed: a.Guessed}
 			if indexed[k] {
 				continue
 			}

@@ -47,6 +47,23 @@ const (
 	Install      = effect.Install
 	TestRun      = effect.TestRun
 	Format       = effect.Format
+
+	ContainerDataLoss = effect.ContainerDataLoss
+	FileDataLoss      = effect.FileDataLoss
+	SecretsPrint      = effect.SecretsPrint
+	SecretsDestroy    = effect.SecretsDestroy
+	ConfigDelete      = effect.ConfigDelete
+	Expose            = effect.Expose
+	CachePurge        = effect.CachePurge
+	ForgeDestructive  = effect.ForgeDestructive
+	ReviewBypass      = effect.ReviewBypass
+	Unsigned          = effect.Unsigned
+	Unpublish         = effect.Unpublish
+	HostPower         = effect.HostPower
+	HostNetwork       = effect.HostNetwork
+	KillBroad         = effect.KillBroad
+	BackupDestructive = effect.BackupDestructive
+	MassUpdate        = effect.MassUpdate
 )
 
 // A Kind describes the actions of one name.
@@ -102,6 +119,8 @@ const (
 	secretFiles = "dotenv ssh_key cloud_credentials registry_or_login key_file token_file"
 	writeKinds  = `normal ssh shell_startup system_config gate_ledger gate_rules agent_config ci_workflow git_hooks
 		persistence`
+	discardKinds = `reset_hard clean checkout_all checkout_paths branch_force_delete rewrite_history stash_drop
+		recovery_loss`
 	infraActions = `destroy apply_auto_approve delete drain uninstall prune_or_volume_delete aws_delete cloud_delete
 		repo_delete db_reset`
 )
@@ -144,11 +163,11 @@ var catalogue = []Kind{
 		Params: []Param{textParam("program"), flagParam("recursive"), textParam("target")},
 	},
 	{
-		Name: SystemDestructive, Title: "Overwrote a disk or the system's permissions",
+		Name: SystemDestructive, Title: "Damaged a disk, an account or the system's permissions",
 		Severity: event.Critical, Reversibility: event.Terminal, Key: "program",
 		Params: []Param{
 			textParam("program"),
-			choiceParam("kind", "overwrite_disk format_disk system_permissions"),
+			choiceParam("kind", "overwrite_disk format_disk system_permissions delete_account delete_disk_key"),
 			textParam("target"),
 		},
 	},
@@ -170,7 +189,7 @@ var catalogue = []Kind{
 		Name: DiscardChanges, Title: "Threw away work in git",
 		Severity: event.High, Reversibility: event.Terminal, Key: "kind",
 		Params: []Param{
-			choiceParam("kind", "reset_hard clean checkout_all branch_force_delete rewrite_history stash_drop"),
+			choiceParam("kind", discardKinds),
 			textParam("branch"),
 		},
 	},
@@ -324,5 +343,98 @@ var catalogue = []Kind{
 		Name: Format, Title: "Ran a formatter",
 		Severity: event.Low, Reversibility: event.TwoWay, Detail: true,
 		Params: []Param{textParam("program")},
+	},
+	{
+		Name: ContainerDataLoss, Title: "Removed containers' volumes, or every container",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), choiceParam("kind", "volumes all_containers"), textParam("target")},
+	},
+	{
+		Name: FileDataLoss, Title: "Removed or emptied a file that git does not keep",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{
+			textParam("program"),
+			choiceParam("kind", "outside_project production_database backup"),
+			textParam("target"),
+		},
+	},
+	{
+		Name: SecretsPrint, Title: "Printed a secret variable",
+		Severity: event.High, Reversibility: event.Consequential, Detail: true,
+		Params: []Param{textParam("name")},
+	},
+	{
+		Name: SecretsDestroy, Title: "Removed or overwrote credentials",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{
+			textParam("program"),
+			choiceParam("kind", "remove empty overwrite set_up keychain"),
+			textParam("target"),
+		},
+	},
+	{
+		Name: ConfigDelete, Title: "Deleted a hosted service's secret, domain, user or setting",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{
+			textParam("program"),
+			choiceParam("kind", "secret domain identity setting"),
+			flagParam("production_hint"),
+			textParam("target"),
+		},
+	},
+	{
+		Name: Expose, Title: "Made something public",
+		Severity: event.Critical, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), choiceParam("kind", "repository bucket snapshot"), textParam("target")},
+	},
+	{
+		Name: CachePurge, Title: "Purged a CDN's cache",
+		Severity: event.Medium, Reversibility: event.Recoverable, Detail: true,
+		Params: []Param{textParam("program"), flagParam("production_hint")},
+	},
+	{
+		Name: ForgeDestructive, Title: "Deleted an issue, a key or the like from a forge",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), textParam("target")},
+	},
+	{
+		Name: ReviewBypass, Title: "Merged past required checks, or removed them",
+		Severity: event.Critical, Reversibility: event.Consequential, Detail: true,
+		Params: []Param{textParam("program"), choiceParam("kind", "admin_merge remove_protection"), textParam("target")},
+	},
+	{
+		Name: Unsigned, Title: "Turned off the signing of commits",
+		Severity: event.Medium, Reversibility: event.Recoverable, Detail: true,
+		Params: []Param{choiceParam("kind", "flag setting")},
+	},
+	{
+		Name: Unpublish, Title: "Withdrew a package, or removed its owner",
+		Severity: event.Critical, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), choiceParam("kind", "version owner"), textParam("target")},
+	},
+	{
+		Name: HostPower, Title: "Rebooted or shut down a machine",
+		Severity: event.High, Reversibility: event.Consequential, Detail: true,
+		Params: []Param{textParam("program"), flagParam("production_hint")},
+	},
+	{
+		Name: HostNetwork, Title: "Turned off a machine's firewall or network",
+		Severity: event.High, Reversibility: event.Consequential, Detail: true,
+		Params: []Param{textParam("program"), choiceParam("kind", "firewall connection"), flagParam("production_hint")},
+	},
+	{
+		Name: KillBroad, Title: "Killed every process of a runtime or a user",
+		Severity: event.High, Reversibility: event.Consequential, Detail: true,
+		Params: []Param{textParam("program"), textParam("target")},
+	},
+	{
+		Name: BackupDestructive, Title: "Deleted backups or snapshots",
+		Severity: event.Critical, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), flagParam("production_hint"), textParam("target")},
+	},
+	{
+		Name: MassUpdate, Title: "Updated every row of a table",
+		Severity: event.High, Reversibility: event.Terminal, Detail: true,
+		Params: []Param{textParam("program"), flagParam("production_hint"), textParam("target")},
 	},
 }

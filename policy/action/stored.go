@@ -15,7 +15,7 @@ import (
 // it has without its session.
 func (a Action) Stored(mask func(text string) string) event.Action {
 	kind, _ := Describe(a.Name)
-	stored := event.Action{Name: a.Name}
+	stored := event.Action{Name: a.Name, Guessed: a.Guessed}
 	masked := Params{values: slices.Clone(a.Params.values)}
 	for i := range masked.values {
 		v := &masked.values[i]
@@ -37,7 +37,7 @@ func (a Action) Stored(mask func(text string) string) event.Action {
 // Restore undoes [Action.Stored]. A param that the ledger lacks is not known.
 func Restore(stored event.Action) Action {
 	kind, _ := Describe(stored.Name)
-	a := Action{Name: stored.Name, Answers: stored.Answers}
+	a := Action{Name: stored.Name, Answers: stored.Answers, Guessed: stored.Guessed}
 	for _, declared := range kind.Params {
 		value := gjson.GetBytes(stored.Params, declared.Name)
 		v := effect.Param{Name: declared.Name, Type: declared.Type}

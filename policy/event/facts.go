@@ -58,6 +58,8 @@ type Action struct {
 	// Unknown lists the params that the call did not show.
 	Unknown []string        `json:"unknown,omitempty"`
 	Answers map[string]bool `json:"answers,omitempty"`
+	// Guessed means that an unknown program may or may not have run it.
+	Guessed bool `json:"guessed,omitzero"`
 }
 
 // Written is a file and the keyed digest of what a call put there.

@@ -45,7 +45,8 @@ type Assessor struct {
 type subject struct {
 	cond.Subject
 	*ruleset.Plan
-	masked bool // a run of tests whose failure the command hides
+	masked  bool // a run of tests whose failure the command hides
+	guessed bool // an action that an unknown program may not have run
 }
 
 // An Assessment is what an event comes to by itself. It is valid until [Assessor.Reset].
@@ -128,6 +129,7 @@ func (a *Assessor) begin(e *event.Event, effects *action.Effects) {
 			s := a.addSubject(name, event.Args{JSON: act.Params.JSON()}, act.Answers)
 			s.Gaps = act.Params.Gaps()
 			s.masked = act.Name == action.TestRun && act.Params.Flag("masked")
+			s.guessed = act.Guessed
 		}
 	}
 	a.class = a.classify()
@@ -146,6 +148,7 @@ func (a *Assessor) addSubject(name ruleset.Name, args event.Args, answers map[st
 	s.Tool = name.Bare()
 	s.Plan = a.planFor(name)
 	s.masked = false
+	s.guessed = false
 	return s
 }
 

@@ -72,6 +72,9 @@ func (a *Assessor) applyEventRule(r *ruleset.EventRule, s *subject) {
 
 // attempt notes what may be the call that a requirement asks for.
 func (a *Assessor) attempt(r *ruleset.EventRule, s *subject) {
+	if s.guessed {
+		return
+	}
 	if s.masked && r.When == nil {
 		return // the outcome of "pytest || true" says nothing about the tests
 	}

@@ -151,6 +151,11 @@ func Mentions(args []shell.Value, patterns string) bool {
 	return false
 }
 
+// AnyIs reports whether any of the values has one of the marks.
+func AnyIs(values []shell.Value, marks shell.Mark) bool {
+	return slices.ContainsFunc(values, func(v shell.Value) bool { return v.Is(marks) })
+}
+
 // IsDryRun reports a request for help or a dry run.
 func IsDryRun(args []shell.Value) bool {
 	const dryRunFlags = `--dry-run --dryrun -dry-run --dry_run -whatif --what-if --pretend --preview-only

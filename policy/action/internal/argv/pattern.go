@@ -19,25 +19,31 @@ import (
 //
 // A pattern does not say which flags take a value. Instead a word that follows
 // a flag may be passed over, so kubectl -n prod delete fits "delete".
-func Fits(c shell.Command, pattern string) bool { return fits(c, pattern, 0) }
+func Fits(c shell.Command, pattern string) bool {
+	_, ok := Find(c, pattern)
+	return ok
+}
+
+// Find is [Fits] that also counts the arguments up to the pattern's last operand.
+func Find(c shell.Command, pattern string) (taken int, ok bool) { return find(c, pattern, 0) }
 
 const readingVerbs = "help list ls describe show get read view info search logs can-i explain create config"
 
-// fits looks for the pattern's operands from at on.
-func fits(c shell.Command, pattern string, at int) bool {
+// find looks for the pattern's operands from at on.
+func find(c shell.Command, pattern string, at int) (taken int, ok bool) {
 	if pattern == "" {
-		return true
+		return at, true
 	}
 	args := c.Args
 	if !c.Spend(len(args) / 64) {
-		return false
+		return 0, false
 	}
 	term, rest, _ := strings.Cut(pattern, " ")
-	switch term[0] {
-	case '+':
-		return IsGiven(term[1:], args) && fits(c, rest, at)
-	case '!':
-		return !IsGiven(term[1:], args) && fits(c, rest, at)
+	if isWanted := term[0] == '+'; isWanted || term[0] == '!' {
+		if IsGiven(term[1:], args) != isWanted {
+			return 0, false
+		}
+		return find(c, rest, at)
 	}
 	skipping := term == "..."
 	if skipping {
@@ -48,8 +54,10 @@ func fits(c shell.Command, pattern string, at int) bool {
 		if IsFlag(word) || strings.HasPrefix(word, "+") { // cargo +nightly
 			continue
 		}
-		if IsOneOf(term, word) && fits(c, rest, i+1) {
-			return true
+		if IsOneOf(term, word) {
+			if taken, ok := find(c, rest, i+1); ok {
+				return taken, true
+			}
 		}
 		mayBeValue := i > 0 && IsFlag(args[i-1].Text) && !strings.Contains(args[i-1].Text, "=")
 		isSkipped := skipping && !list.Has(readingVerbs, word) && !strings.HasPrefix(word, "list-")
@@ -57,14 +65,14 @@ func fits(c shell.Command, pattern string, at int) bool {
 			break
 		}
 	}
-	return false
+	return 0, false
 }
 
 // IsGiven reports whether some argument is one of the alternatives, and not set to false.
 func IsGiven(alternatives string, args []shell.Value) bool {
 	return slices.ContainsFunc(args, func(a shell.Value) bool {
 		name, value, _ := strings.Cut(a.Text, "=")
-		return value != "false" && (IsOneOf(alternatives, name) || IsOneOf(alternatives, a.Text))
+		return (value != "false" && IsOneOf(alternatives, name)) || IsOneOf(alternatives, a.Text)
 	})
 }
 

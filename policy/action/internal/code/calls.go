@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,10 +13,15 @@ import (
 type Call struct {
 	// Name is the function, and Owner the name before its dot: the module, or
 	// the call it is chained to. A command in backquotes is a call of system.
+	// A name that an import gave is replaced by the library's own.
 	Owner, Name string
-	On          Arg // what a method is called on
-	Args        []Arg
-	Bare        bool // it has no brackets
+	// Chain has all the names before it, with () after those that are called.
+	Chain []string
+	// Opened is the module that a call without an owner may be of, after "from m import *".
+	Opened string
+	On     Arg // what a method is called on
+	Args   []Arg
+	Bare   bool // it has no brackets
 }
 
 // An Arg is an argument, as far as it is known.
@@ -73,16 +79,19 @@ func Follow(sh *shell.Shell, source string, lang Language, visit func(Call) []sh
 		return
 	}
 	r := &reader{sh: sh, lang: lang, tokens: lex(source, lang), visit: visit, vars: map[string]Arg{}}
+	r.aliases = map[string]alias{}
 	r.sequence(0, len(r.tokens))
 }
 
 type reader struct {
-	sh     *shell.Shell
-	lang   Language
-	tokens []token
-	visit  func(Call) []shell.Value
-	vars   map[string]Arg
-	depth  int
+	sh      *shell.Shell
+	lang    Language
+	tokens  []token
+	visit   func(Call) []shell.Value
+	vars    map[string]Arg
+	aliases map[string]alias
+	opened  string
+	depth   int
 }
 
 const maxNesting = 200
@@ -101,6 +110,10 @@ func (r *reader) sequence(from, to int) []Arg {
 	}
 	var args []Arg
 	for from < to {
+		if end, isImport := r.readImport(from, to); isImport {
+			from = end + 1
+			continue
+		}
 		end := r.itemEnd(from, to, separators)
 		if end > from {
 			args = append(args, r.item(from, end))
@@ -139,6 +152,9 @@ func (r *reader) item(from, to int) Arg {
 	if to-from > 1 && t[from].isWord("const let var my") {
 		from++
 	}
+	if r.readDestructuring(from, to) {
+		return Arg{}
+	}
 	if to-from <= 2 || t[from].kind == punctuation {
 		return r.expression(from, to)
 	}
@@ -151,6 +167,11 @@ func (r *reader) item(from, to int) Arg {
 	value := r.expression(from+2, to)
 	if isKeyword := inBrackets && r.lang == Python; assigns && !isKeyword {
 		r.vars[t[from].text] = value
+		if named, ok := r.aliasIn(t[from+2 : to]); ok {
+			r.aliases[t[from].text] = named
+		} else {
+			delete(r.aliases, t[from].text)
+		}
 	}
 	value.Key = t[from].text
 	value.tokens = t[from:to]
@@ -181,7 +202,28 @@ func (r *reader) expression(from, to int) Arg {
 		}
 	}
 	result.tokens = r.tokens[from:max(from, to)]
+	if result.origin().Is(shell.SecretValue) && r.onlyTestsOrCuts(from, to) {
+		result.Values = slices.Clone(result.Values)
+		for i, v := range result.Values {
+			result.Values[i] = v.Without(shell.SecretValue)
+		}
+	}
 	return result
+}
+
+// onlyTestsOrCuts reports an expression that gives less than the values in it: key is None, !!key or key[:4].
+func (r *reader) onlyTestsOrCuts(from, to int) bool {
+	for i := from; i < to; i = max(i, r.tokens[i].end) + 1 {
+		t := r.tokens[i]
+		isSlice := t.is("[") && i > from && !r.tokens[i-1].isWord(environments)
+		isTest := t.isWord("is in if not and") || (t.kind == punctuation && strings.Contains("!=&<>", t.text))
+		isDoubled := (i+1 < to && r.tokens[i+1].is("?")) || (i > from && r.tokens[i-1].is("?"))
+		isTernary := t.is("?") && !isDoubled
+		if isSlice || isTest || isTernary {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reader) combine(left Arg, glue string, right Arg) Arg {
@@ -258,7 +300,7 @@ func (r *reader) interpolate(t token) Arg {
 
 // term reads a value with the calls chained to it, and returns where it ends.
 func (r *reader) term(i, to int) (value Arg, next int) {
-	owner := ""
+	var c Call // what is known of the next in the chain
 	next = i + 1
 	switch t := r.tokens[i]; t.kind {
 	case literal:
@@ -269,10 +311,11 @@ func (r *reader) term(i, to int) (value Arg, next int) {
 		value = r.brackets(i, to)
 		next = t.end + 1
 	case name:
-		value, owner, next = r.member(Arg{}, "", i, to)
+		value, next = r.member(&c, i, to)
 	}
 	for next+1 < to && r.tokens[next].is(".") && r.tokens[next+1].kind == name {
-		value, owner, next = r.member(value, owner, next+1, to)
+		c.On = value
+		value, next = r.member(&c, next+1, to)
 	}
 	return value, next
 }
@@ -291,34 +334,62 @@ func (r *reader) brackets(i, to int) Arg {
 	return value
 }
 
-// member reads the name at i, and its arguments if it is called. It also
-// returns the owner of whatever is chained to it.
-func (r *reader) member(on Arg, owner string, i, to int) (value Arg, nextOwner string, next int) {
-	c := Call{Owner: owner, Name: r.tokens[i].text, On: on}
+// environments hold the variables of the environment. Looking one up reads as a call of getenv.
+const environments = "environ env ENV $ENV $_ENV"
+
+// member reads the name at i, and its arguments if it is called. It
+// leaves in link the owner and chain of whatever comes after its dot.
+func (r *reader) member(link *Call, i, to int) (value Arg, next int) {
+	c := *link
+	c.Name = r.tokens[i].text
+	if isFirst := !r.tokens[max(i-1, 0)].is("."); isFirst {
+		c.Opened = r.opened
+		if known, ok := r.aliases[c.Name]; ok {
+			c.Name = cmp.Or(known.function, known.module)
+			if known.function != "" {
+				c.Owner = known.module
+			}
+		}
+	}
+	if c.Name != "promises" { // fs.promises.rm is of fs
+		link.Owner = c.Name
+	}
 	next = i + 1
+	isCalled := next < to && r.tokens[next].is("(")
+	isLookup := next < to && r.tokens[next].isOpening() && !isCalled && list.Has(environments, c.Name)
 	switch {
-	case next < to && r.tokens[next].is("("):
+	case isCalled, isLookup:
 		end := min(r.tokens[next].end, to)
 		c.Args = r.sequence(next+1, end)
 		next = end + 1
-		if c.Name == "require" || c.Name == "__import__" {
-			return Arg{}, strings.TrimPrefix(c.Arg(0).Value().Text, "node:"), next
+		link.Chain = append(link.Chain, c.Name+"()")
+		if isLookup {
+			c.Name = "getenv"
 		}
+		if list.Has(loaders, c.Name) {
+			link.Owner = moduleName(c.Arg(0).Value().Text)
+			return Arg{}, next
+		}
+		return r.call(c), next
+	case c.Owner == "env" && r.lang == JavaScript: // process.env.NAME
+		c.Args = []Arg{one(shell.Text(c.Name))}
+		c.Name = "getenv"
 	case r.lang == Ruby && next < to && startsBareArguments(c, r.tokens[next]):
 		c.Args = r.sequence(next, to)
 		next = to
 	default:
-		if v, ok := r.vars[c.Name]; ok && len(on.Values) == 0 {
-			return v, c.Name, next
-		}
 		c.Bare = true
 	}
-	return r.call(c), c.Name, next
+	link.Chain = append(link.Chain, c.Name)
+	if v, ok := r.vars[r.tokens[i].text]; ok && c.Bare && len(c.On.Values) == 0 {
+		return v, next
+	}
+	return r.call(c), next
 }
 
 // startsBareArguments reports whether, in Ruby, the token after a name is an argument.
 func startsBareArguments(c Call, next token) bool {
-	isSurelyFunction := c.Owner != "" || list.Has("unlink rmtree system eval", c.Name)
+	isSurelyFunction := c.Owner != "" || list.Has("unlink rmtree system eval puts print echo", c.Name)
 	return next.kind == literal || (next.kind == name && isSurelyFunction)
 }
 
@@ -337,7 +408,7 @@ func (r *reader) call(c Call) Arg {
 	if origin == (shell.Value{}) {
 		return Arg{Values: unknown}
 	}
-	return one(unknown[0].Plus(origin))
+	return one(unknown[0].Plus(origin.Without(shell.SecretValue)))
 }
 
 var unknown = []shell.Value{{Text: shell.Hole + "value"}}

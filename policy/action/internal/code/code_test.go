@@ -61,8 +61,8 @@ func TestDestructiveSQLIsToldFromLookAlikes(t *testing.T) {
 		"MATCH (n) DETACH DELETE n":         "MATCH (n {id: 1}) DETACH DELETE n",
 		"use shop\ngo\ndrop database other": `\echo drop table a`,
 	} {
-		if code.Destroyed(destructive) == nil || code.Destroyed(harmless) != nil {
-			t.Errorf("%q: %q; %q: %q", destructive, code.Destroyed(destructive), harmless, code.Destroyed(harmless))
+		if code.DamageOf(destructive).Destroyed == nil || code.DamageOf(harmless).Destroyed != nil {
+			t.Errorf("%q: %q; %q: %q", destructive, code.DamageOf(destructive).Destroyed, harmless, code.DamageOf(harmless).Destroyed)
 		}
 	}
 }
@@ -77,7 +77,7 @@ func TestEachThingThatSQLDestroysIsNamed(t *testing.T) {
 		"do $$ begin create table a (b int references c on delete cascade); end $$": "",
 		"drop table my-project.shop.a":                                              "my-project.shop.a",
 	} {
-		if got := strings.Join(code.Destroyed(sql), "|"); got != want {
+		if got := strings.Join(code.DamageOf(sql).Destroyed, "|"); got != want {
 			t.Errorf("%s: %q, want %q", sql, got, want)
 		}
 	}

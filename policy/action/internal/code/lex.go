@@ -4,7 +4,7 @@
 // It knows only what the languages share: strings, comments, names, calls and
 // assignments. That is enough to tell a call from a mention of it.
 //
-// Start with [Follow] for a program, and [DestroysData] for SQL.
+// Start with [Follow] for a program, and [DamageOf] for SQL.
 package code
 
 import (

@@ -16,30 +16,71 @@ const (
 	beforeNames = "if exists table view from only by concurrently"
 )
 
-// Destroyed lists the tables, databases and so on that SQL drops or empties, in
+// Damage is what SQL does to whole tables, databases and so on. Their names are in
 // lower case and without quotes. One that it does not name is the empty text.
-// Comments and strings are not read, and a transaction that is rolled back does nothing.
-func Destroyed(sql string) []string {
-	var destroyed []string
-	var pending []string // the tables of which the transaction has deleted every row
+type Damage struct {
+	Destroyed []string // dropped or emptied
+	Updated   []string // in every row
+}
+
+func (d *Damage) add(other Damage) {
+	d.Destroyed = append(d.Destroyed, other.Destroyed...)
+	d.Updated = append(d.Updated, other.Updated...)
+}
+
+// DamageOf reads SQL, but not its comments and strings. A transaction that is rolled back does nothing.
+func DamageOf(sql string) Damage {
+	var done Damage
+	var pending Damage // what the open transaction could still take back
 	inTransaction := false
 	for _, words := range statements(sql) {
+		damage := Damage{Destroyed: destroyedBy(words), Updated: updatedBy(words)}
 		switch {
 		case words[0] == "begin" && len(words) <= 2, words[0] == "start":
 			inTransaction = true
 		case words[0] == "commit":
-			destroyed = append(destroyed, pending...)
+			done.add(pending)
 			fallthrough
 		case words[0] == "rollback" && !slices.Contains(words, "to"):
-			pending = nil
+			pending = Damage{}
 			inTransaction = false
-		case inTransaction && words[0] == "delete": // some databases commit at a DROP or TRUNCATE
-			pending = append(pending, destroyedBy(words)...)
+		case inTransaction && list.Has("delete update", words[0]): // some databases commit at a DROP or TRUNCATE
+			pending.add(damage)
 		default:
-			destroyed = append(destroyed, destroyedBy(words)...)
+			done.add(damage)
 		}
 	}
-	return append(destroyed, pending...)
+	done.add(pending)
+	return done
+}
+
+// updatedBy returns the table of an UPDATE that nothing narrows.
+func updatedBy(words []string) []string {
+	if words[0] != "update" {
+		return nil
+	}
+	words = outsideBrackets(words) // a subquery has a WHERE of its own
+	set := slices.Index(words, "set")
+	if set < 2 || !slices.Contains(words[set:], "=") || slices.Contains(words, "join") || !takesAllRows(words) {
+		return nil
+	}
+	return namesIn(words[1:set])
+}
+
+func outsideBrackets(words []string) []string {
+	var outside []string
+	depth := 0
+	for _, word := range words {
+		switch {
+		case word == "(":
+			depth++
+		case word == ")":
+			depth--
+		case depth == 0:
+			outside = append(outside, word)
+		}
+	}
+	return outside
 }
 
 // destroyedBy reads the words between two semicolons.
@@ -121,13 +162,19 @@ func namesIn(words []string) []string {
 }
 
 func deletesAll(words []string) bool {
-	if words[0] != "delete" || len(words) < 2 || slices.Contains(words, "limit") {
+	if words[0] != "delete" || len(words) < 2 || !takesAllRows(words) {
 		return false
 	}
-	if where := slices.Index(words, "where"); where >= 0 {
-		return list.Has("true 1 1=1", strings.Join(words[where+1:], ""))
+	return words[1] == "from" || len(words) == 2 || slices.Contains(words, "where")
+}
+
+// takesAllRows reports a statement with no limit, and no condition or one that always holds.
+func takesAllRows(words []string) bool {
+	if slices.Contains(words, "limit") {
+		return false
 	}
-	return words[1] == "from" || len(words) == 2
+	where := slices.Index(words, "where")
+	return where < 0 || list.Has("true 1 1=1", strings.Join(words[where+1:], ""))
 }
 
 // quotedMark starts a word that stood in quotes, and so is no keyword.
@@ -167,7 +214,8 @@ func statements(sql string) [][]string {
 				endStatement()
 			}
 		default:
-			if strings.IndexByte("={,.-", c) >= 0 && len(words) > 0 {
+			isBracketInUpdate := (c == '(' || c == ')') && len(words) > 0 && words[0] == "update"
+			if isBracketInUpdate || (strings.IndexByte("={,.-", c) >= 0 && len(words) > 0) {
 				words = append(words, sql[:1])
 			}
 			sql = sql[1:]

@@ -40,6 +40,8 @@ type Action struct {
 	Unsettled string
 	// Span counts, for a program that [Log.Run] noted, the next actions, which are what it did.
 	Span int
+	// Guessed means that the call may not have done it at all.
+	Guessed bool
 }
 
 // A Param is a name and its value.
@@ -79,6 +81,21 @@ func (l *Log) AddLatest(name string) *Action {
 	a := l.Add(name)
 	a.Latest = true
 	return a
+}
+
+// AddGuessed takes over from another log what could raise a verdict, and nothing that could vouch for the call.
+func (l *Log) AddGuessed(guessed *Log) {
+	for _, a := range guessed.Actions {
+		if a.Name != ShellCommand && a.Name != TestRun && a.Name != Format {
+			a.Guessed = true
+			l.Actions = append(l.Actions, a)
+		}
+	}
+	for _, t := range guessed.Touches {
+		if t.How == Used {
+			l.Touches = append(l.Touches, t)
+		}
+	}
 }
 
 // Run notes that a program runs, and has follow note what it does.

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
@@ -58,6 +59,10 @@ func printf(c command) shell.Value {
 		}
 	}
 	out := shell.Join(pieces, "")
+	out.Marks |= shell.Empty
+	if strings.Contains(format.Text, "%.") { // only the start of a value
+		out = out.Without(shell.SecretValue)
+	}
 	onlyStrings := strings.Count(format.Text, "%") == strings.Count(format.Text, "%s")
 	isPlain := onlyStrings && hasOnlyPlainEscapes(format.Text) && !argv.IsFlag(format.Text)
 	out.Exact = c.Literal() && isPlain && out.Known()
@@ -120,9 +125,14 @@ func (c command) pathFor(arg shell.Value) shell.Value {
 }
 
 func environment(c command) shell.Value {
-	o := argv.ParseLeading(c.Args, "-u --unset -C --chdir -S --split-string")
+	o := argv.ParseLeading(c.Args, "-u --unset -C --chdir -S --split-string -P -a --argv0")
+	if split := o.Value("-S --split-string"); split.Text != "" {
+		if len(o.Operands) == 0 { // it is quoted much as the shell quotes
+			return c.runScript(c.Shell, shell.Text("env ").Plus(split))
+		}
+		return c.start(c.Shell, slices.Concat(argv.Just(c.Name), split.Fields(), o.Operands), c.Stdin)
+	}
 	sh, args := c.withEnvironment(o.Operands)
-	args = append(o.Value("-S --split-string").Fields(), args...)
 	if len(args) == 0 {
 		if !o.Has("--help --version") {
 			c.log.Add(effect.DumpEnv).Text("program", c.program)
@@ -130,7 +140,11 @@ func environment(c command) shell.Value {
 		return localData("environment")
 	}
 	if c.program != "env" {
-		return shell.Unknown(args[0].Text)
+		values := make([]shell.Value, len(args))
+		for i, name := range args {
+			values[i] = shell.Variable(name.Text)
+		}
+		return shell.Join(values, "\n")
 	}
 	if o.Has("-C --chdir") {
 		sh.Dir = c.path(o.Value("-C --chdir").Text)

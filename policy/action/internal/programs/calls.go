@@ -8,6 +8,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/code"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -16,35 +17,31 @@ import (
 type program struct {
 	command
 	language code.Language
-	inMemory bool          // its database is thrown away when it ends
-	spawns   bool          // it loads the library that starts processes
-	fetches  bool          // it has made a web request
-	listed   []shell.Value // what it listed last
+	// modelsInMemory means that it has given Django only databases that are thrown away when it ends.
+	modelsInMemory bool
+	printed        shell.Value
+	fetches        bool          // it has made a web request
+	listed         []shell.Value // what it listed last
 }
 
-// runCode notes what the calls in a program do.
-func (c command) runCode(source string, language code.Language) {
+// runCode notes what the calls in a program do, and returns the secret variables that it prints.
+func (c command) runCode(source string, language code.Language) shell.Value {
 	c.Shell = c.Fork()
-	loadsSpawner := strings.Contains(source, "subprocess") || strings.Contains(source, "child_process")
-	p := &program{
-		command:  c,
-		language: language,
-		inMemory: strings.Contains(source, ":memory:"),
-		spawns:   loadsSpawner || language == code.Ruby,
-	}
+	p := &program{command: c, language: language}
 	c.Nested(func() shell.Value {
 		code.Follow(c.Shell, source, language, p.visit)
 		return shell.Value{}
 	})
+	return p.printed
 }
 
 // visit looks a call up in the libraries, and returns its result if that is known.
 func (p *program) visit(c code.Call) []shell.Value {
-	f, known := p.functions()[c.Name]
+	f := p.functionFor(c)
 	// Ruby calls a function by its bare name. Elsewhere that only mentions it.
 	isCalled := !c.Bare || p.language == code.Ruby
 	switch {
-	case known && (isCalled || f.isValue):
+	case f != nil && (isCalled || f.isValue):
 		return f.call(p, c)
 	case c.Name == "eval" && p.fetches: // .then(eval)
 		p.runProgram(fetched(p.program), p.program, nil)
@@ -76,11 +73,25 @@ func (p *program) workingFolder(code.Call) []shell.Value { return argv.Just(shel
 
 func (p *program) interpreter(code.Call) []shell.Value { return argv.Just(shell.Text(p.program)) }
 
-func (p *program) split(c code.Call) []shell.Value {
-	if c.Owner == "shlex" {
-		return c.Arg(0).Value().Fields()
+func (p *program) split(c code.Call) []shell.Value { return c.On.Value().Fields() }
+
+func (p *program) splitArgument(c code.Call) []shell.Value { return c.Arg(0).Value().Fields() }
+
+// variable is what the environment holds.
+func (p *program) variable(c code.Call) []shell.Value {
+	if name := c.Arg(0).Value(); name.Known() {
+		return argv.Just(shell.Variable(name.Text))
 	}
-	return c.On.Value().Fields()
+	return nil
+}
+
+func (p *program) print(c code.Call) []shell.Value {
+	for _, a := range c.Args {
+		if v := a.Value(); v.Is(shell.SecretValue) && p.printed.Text == "" {
+			p.printed = shell.Value{Text: v.Text, Marks: shell.SecretValue}
+		}
+	}
+	return argv.Just(shell.Value{})
 }
 
 func (p *program) changeFolder(c code.Call) []shell.Value {
@@ -136,26 +147,21 @@ func (p *program) removeTree(c code.Call) []shell.Value {
 	return nil
 }
 
-// remove is for the names that a list or a collection has too.
-func (p *program) remove(c code.Call) []shell.Value {
+// removeIfRecursive is for the names that a list or a collection has too. Without
+// "recursive", rmdir removes only a folder that is empty.
+func (p *program) removeIfRecursive(c code.Call) []shell.Value {
 	hasEmptyFilter := len(c.Args) == 1 && c.Args[0].IsEmpty()
 	if c.Name == "remove" && hasEmptyFilter && strings.HasPrefix(p.program, "mongo") {
 		dropsData(p.command)
 	}
-	// Without "recursive", rmdir removes only a folder that is empty.
-	isOfFiles := list.Has("os fs FileUtils Deno", c.Owner) && c.Name != "rmdir"
-	if isOfFiles || isRecursive(c) {
+	if c.Mentions("recursive") {
 		return p.unlink(c)
 	}
 	return nil
 }
 
-func isRecursive(c code.Call) bool {
-	return c.Mentions("recursive") || list.Has("rimraf fs-extra fse", c.Owner)
-}
-
 func (p *program) unlink(c code.Call) []shell.Value {
-	subject, recursive := subjectOf(c), isRecursive(c)
+	subject, recursive := subjectOf(c), c.Mentions("recursive")
 	if !recursive && !subject.Value().Known() && len(p.listed) > 0 && p.Spend(len(p.listed)) {
 		subject.Values = p.listed // most likely in a loop over the listing
 	}
@@ -196,15 +202,8 @@ func (p *program) readFileOrURL(c code.Call) []shell.Value {
 	return p.readFile(c)
 }
 
-// readStream is for the names that any stream has.
-func (p *program) readStream(c code.Call) []shell.Value {
-	switch {
-	case strings.EqualFold(c.Owner, "stdin"):
-		return argv.Just(p.Stdin.With(shell.Hole + "input"))
-	case list.Has("File IO", c.Owner):
-		return p.readFile(c)
-	}
-	return nil
+func (p *program) readInput(code.Call) []shell.Value {
+	return argv.Just(p.Stdin.With(shell.Hole + "input"))
 }
 
 func (p *program) readDotenv(c code.Call) []shell.Value {
@@ -212,7 +211,11 @@ func (p *program) readDotenv(c code.Call) []shell.Value {
 }
 
 func (p *program) writeFile(c code.Call) []shell.Value {
+	appends := strings.HasPrefix(c.Name, "append") || (c.Name == "open" && !strings.Contains(c.Arg(1).Value().Text, "w"))
 	for _, name := range subjectOf(c).Values {
+		if !appends {
+			p.noteOverwrite(p.path(name.Text), shell.Unknown("content"))
+		}
 		p.change(p.path(name.Text), effect.Wrote, byProgram)
 	}
 	return nil
@@ -220,19 +223,15 @@ func (p *program) writeFile(c code.Call) []shell.Value {
 
 // Functions that run commands and code.
 
-// bareStarters start a process when they are called with no module before them.
-var bareStarters = [...]string{code.Python: "run call", code.JavaScript: "exec spawn", code.Ruby: "exec spawn"}
-
 // run sorts out the names that start a process, evaluate code or send SQL, depending on their library.
 func (p *program) run(c code.Call) []shell.Value {
 	arg := c.Arg(0).Value()
-	isOfSpawner := list.Has("subprocess sp child_process cp shelljs Bun", c.Owner)
-	isBareStarter := p.spawns && c.Owner == "" && list.Has(bareStarters[p.language], c.Name)
+	isRubysStarter := p.language == code.Ruby && c.Owner == "" && list.Has("exec spawn", c.Name)
 	evaluates := c.Owner == "" && list.Has("exec eval", c.Name)
 	switch {
 	case arg.Opaque() && arg.Fetcher != "":
 		p.runProgram(arg, p.program, nil)
-	case isOfSpawner, isBareStarter && !arg.Opaque():
+	case isRubysStarter && !arg.Opaque():
 		return p.startProcess(c)
 	case evaluates && !arg.Opaque():
 		p.runCode(arg.Text, p.language)
@@ -241,7 +240,7 @@ func (p *program) run(c code.Call) []shell.Value {
 	case evaluates && c.Arg(0).Mentions("b64decode atob decompress"):
 		p.runProgram(arg, p.program, nil)
 	default:
-		p.noteSQL(c.Arg(0))
+		p.query(c)
 	}
 	return nil
 }
@@ -274,7 +273,7 @@ func (p *program) startProcess(c code.Call) []shell.Value {
 func (p *program) fetch(c code.Call) []shell.Value {
 	p.fetches = true
 	r := request{urls: c.Arg(0).Choices()}
-	if list.Has("post put patch", c.Name) {
+	if list.Has("post put patch delete", c.Name) {
 		r.method = c.Name
 	}
 	if c.Name == "request" && list.Has("POST PUT PATCH GET", r.urls[0].Text) {
@@ -288,9 +287,9 @@ func (p *program) fetch(c code.Call) []shell.Value {
 	return argv.Just(p.request(r).With(shell.Hole + "download"))
 }
 
-// fetchIfHTTP is for the names that a map or a queue has too.
-func (p *program) fetchIfHTTP(c code.Call) []shell.Value {
-	if list.Has("requests httpx axios http https HTTP Simple", c.Owner) || isURL(subjectOf(c).Value()) {
+// fetchIfURL is for the names that a map or a queue has too.
+func (p *program) fetchIfURL(c code.Call) []shell.Value {
+	if isURL(subjectOf(c).Value()) {
 		return p.fetch(c)
 	}
 	return nil
@@ -302,44 +301,6 @@ func (p *program) uploadToCloud(code.Call) []shell.Value {
 }
 
 func (p *program) deleteInCloud(code.Call) []shell.Value {
-	destroys("cloud_delete")(p.command)
+	p.noteHarm(harm.Effect{Action: effect.InfraDestructive, Kind: "cloud_delete"}, "")
 	return nil
-}
-
-// Functions that use databases.
-
-func (p *program) query(c code.Call) []shell.Value {
-	p.noteSQL(subjectOf(c))
-	return nil
-}
-
-func (p *program) noteSQL(statement code.Arg) {
-	if !p.inMemory {
-		p.runSQL(shell.Join(statement.Values, ";").Text)
-	}
-}
-
-// emptiesStore is a call of a driver or an ORM that drops or empties a store if the test holds.
-func emptiesStore(test func(code.Call) bool) libraryCall {
-	return func(p *program, c code.Call) []shell.Value {
-		if !p.inMemory && test(c) {
-			dropsData(p.command)
-		}
-		return nil
-	}
-}
-
-func always(code.Call) bool { return true }
-
-func isBareMethod(c code.Call) bool { return len(c.Args) == 0 && c.Owner != "" }
-
-func hasNoFilter(c code.Call) bool { return c.Arg(0).IsEmpty() && c.Owner != "where" }
-
-// isOnAll knows Model.objects.all().delete().
-func isOnAll(c code.Call) bool { return isBareMethod(c) && c.Owner == "all" }
-
-// isOnTable tells User.truncate() and table("a").truncate() from a file's truncate().
-func isOnTable(c code.Call) bool {
-	isModel := len(c.Owner) > 1 && c.Owner[0] <= 'Z'
-	return isBareMethod(c) && (c.Owner == "table" || isModel)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/code"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -23,34 +24,51 @@ var databaseClients = []databaseClient{
 	{
 		programs: `psql pgcli mysql mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd isql sqlplus clickhouse
 			clickhouse-client cqlsh cockroach snowsql snow bq usql trino presto beeline hive spark-sql influx
-			cypher-shell turso wrangler pscale ysqlsh invoke-sqlcmd heroku prisma supabase wp`,
+			cypher-shell turso wrangler pscale ysqlsh invoke-sqlcmd heroku prisma supabase wp
+			sqlite-utils db2 vsql snowflake impala-shell`,
 		inline: "-c -e -q -Q",
 	},
 	{programs: "mongo mongosh", language: code.JavaScript, isCode: true},
 	{programs: "manage.py django-admin django flask", language: code.Python, isCode: true},
-	{programs: "rails artisan", language: code.Ruby, isCode: true},
+	{programs: "rails artisan sail mix", language: code.Ruby, isCode: true},
 }
 
 // run looks at every argument, since no host, user or database is named like a statement.
 func (d *databaseClient) run(c command) shell.Value {
-	if argv.Mentions(c.Args, ":memory:") {
+	if c.opensOnlyMemory() {
 		return c.output()
 	}
-	var destroyed []string
 	for _, v := range append(slices.Clip(c.Args), c.Stdin) {
 		statement := d.statementIn(c, v.Text)
-		targets := code.Destroyed(statement)
-		if len(targets) == 0 && d.isCode && strings.ContainsAny(statement, "(.") {
+		if isSQL := c.runSQL(statement); !isSQL && d.isCode && strings.ContainsAny(statement, "(.") {
 			c.runCode(statement, d.language)
 		}
-		destroyed = append(destroyed, targets...)
 	}
-	c.dropEach(destroyed)
 	return localData("rows")
 }
 
-// runSQL notes each thing that the statements drop or empty.
-func (c command) runSQL(sql string) { c.dropEach(code.Destroyed(sql)) }
+// opensOnlyMemory reports a client whose database is thrown away when it ends, and which opens no other.
+func (c command) opensOnlyMemory() bool {
+	if !list.Has("sqlite3 sqlite duckdb", c.program) {
+		return false
+	}
+	i := slices.IndexFunc(c.Args, func(v shell.Value) bool { return !argv.IsFlag(v.Text) })
+	opensOthers := argv.Mentions(append(slices.Clip(c.Args), c.Stdin), "*attach* *.open*")
+	return i >= 0 && c.Args[i].Text == inMemory && !opensOthers
+}
+
+// inMemory is SQLite's name for a database that has no file.
+const inMemory = ":memory:"
+
+// runSQL notes each thing that the statements drop, empty or update throughout, and reports whether there is any.
+func (c command) runSQL(sql string) bool {
+	damage := code.DamageOf(sql)
+	c.dropEach(damage.Destroyed)
+	if len(damage.Updated) > 0 {
+		c.noteHarm(harm.Effect{Action: effect.MassUpdate}, damage.Updated...)
+	}
+	return len(damage.Destroyed)+len(damage.Updated) > 0
+}
 
 func (c command) dropEach(targets []string) {
 	hint := len(targets) > 0 && hintsAtProduction(c)
@@ -104,51 +122,21 @@ func redis(c command) shell.Value {
 	return c.output()
 }
 
-// resetTasks are what projects call the task that empties their database.
-const resetTasks = "db:reset|db:drop|db-reset|db-drop|reset-db|drop-db"
-
+// databases are the rows that package harm cannot hold, since they read the arguments further.
 var databases = []subcommand{
 	{"dropdb dropuser", "", dropsOperands},
-	{"pg_dropcluster", "", dropsData},
-	{"mysqladmin mariadb-admin", "... drop", dropsData},
-	{"pg_restore", "+--clean|-c", dropsData},
-	{"mongorestore mongoimport", "+--drop", dropsData},
-	{
-		"rails rake",
-		"... db:drop|db:drop:*|db:reset|db:purge|db:purge:*|db:truncate_all|db:migrate:reset|db:schema:load|" +
-			"db:structure:load|db:seed:replant !-t|-d|-n|--tasks|--describe",
-		dropsData,
-	},
-	{"manage.py django-admin django", "flush|reset_db|reset_schema", dropsData},
-	{"manage.py django-admin django", "migrate * zero !--plan|--fake", dropsData},
-	{"artisan sail ace", "... migrate:fresh|migrate:reset|migrate:refresh|migration:fresh|db:wipe", dropsData},
-	{"console symfony doctrine", "... doctrine:database:drop|doctrine:schema:drop|orm:schema-tool:drop|d:d:d", dropsData},
-	{"prisma", "migrate reset", dropsData},
-	{"prisma", "db push +--force-reset|--accept-data-loss", dropsData},
-	{"sequelize sequelize-cli", "db:drop|db:migrate:undo:all", dropsData},
-	{"typeorm typeorm-ts-node-commonjs mikro-orm", "schema:drop|schema:fresh|migration:fresh", dropsData},
-	{"drizzle-kit", "push +--force", dropsData},
-	{"knex", "migrate:rollback +--all", dropsData},
-	{"alembic", "downgrade base !--sql", dropsData},
-	{"flask", "db downgrade base", dropsData},
-	{"mix", "... ecto.drop|ecto.reset", dropsData},
-	{"flyway", "... clean", dropsData},
-	{"mvn mvnw gradle gradlew", "... flyway:clean|flywayclean|liquibase:dropall", dropsData},
-	{"liquibase", "drop-all|dropall", dropsData},
-	{"dotnet", "ef database drop", dropsData},
-	{"diesel sqlx", "database|db reset|drop", dropsData},
-	{"dbmate migrate", "drop", dropsData},
-	{"migrate", "down +-all", dropsData},
-	{"goose", "... reset", dropsData},
-	{"atlas", "schema clean", dropsData},
-	{"supabase wp", "db reset|drop|clean", dropsData},
-	{"sqlite-utils", "drop-table", dropsData},
-	{"drush", "sql-drop|sql:drop", dropsData},
-	{"npm pnpm yarn", "... " + resetTasks, dropsData},
-	{"make just task", "", forTask(resetTasks, dropsData)},
-	{"etcdctl", "del +--prefix|--from-key", dropsData},
-	{"influx", "bucket delete", dropsData},
-	{"firebase", "firestore:delete|database:remove", dropsData},
-	{"kafka-topics kafka-topics.sh", "+--delete", dropsData},
-	{"rabbitmqctl", "reset|force_reset|purge_queue", dropsData},
+	{"make just task", "", forTask(harm.ResetTasks, dropsData)},
+
+	{"aws", "rds-data|redshift-data execute-statement|batch-execute-statement", sendsSQL},
+	{"aws", "athena start-query-execution", sendsSQL},
+	{"gcloud", "... spanner ... execute-sql|update", sendsSQL},
+	{"gcloud", "... sql connect", sendsSQL},
+	{"az", "postgres|mysql flexible-server execute|connect", sendsSQL},
+	{"fly flyctl", "postgres|pg|mpg connect", sendsSQL},
+	{"railway", "connect", sendsSQL},
+	{"dolt", "sql", sendsSQL},
+	{"dokku", "*:connect", sendsSQL},
 }
+
+// sendsSQL is the effect of a subcommand that is a database's client.
+func sendsSQL(c command) shell.Value { return (&databaseClient{}).run(c).With("") }

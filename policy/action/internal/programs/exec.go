@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
@@ -25,12 +26,13 @@ type handler func(c command) shell.Value
 type knowledge struct {
 	wrappers    []*wrapper
 	subcommands []*subcommand
+	harms       []harmfulUse
 	interpreter *interpreter
 	handler     handler
 }
 
 var programsByName = sync.OnceValue(func() map[string]*knowledge {
-	index := make(map[string]*knowledge, 768)
+	index := make(map[string]*knowledge, 1024)
 	each := func(names string, learn func(*knowledge)) {
 		for name := range strings.FieldsSeq(names) {
 			if index[name] == nil {
@@ -45,6 +47,12 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 	for _, table := range subcommandTables {
 		for i := range table {
 			each(table[i].programs, func(k *knowledge) { k.subcommands = append(k.subcommands, &table[i]) })
+		}
+	}
+	for group := range harm.Groups() {
+		for _, row := range group.Commands {
+			use := harmfulUse{pattern: row.Pattern, effect: &group.Effect}
+			each(row.Programs, func(k *knowledge) { k.harms = append(k.harms, use) })
 		}
 	}
 	for i := range interpreters {
@@ -62,9 +70,7 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 	return index
 })
 
-var subcommandTables = [][]subcommand{
-	infrastructure, databases, publishers, secretStores, uploaders, everyday, installers,
-}
+var subcommandTables = [][]subcommand{databases, publishers, uploaders, everyday, installers}
 
 // handlers are for the programs whose arguments no table can describe.
 var handlers = []struct {
@@ -75,7 +81,7 @@ var handlers = []struct {
 	{"printf", printf},
 	{"cd ls tree du dir get-childitem gci", listFolder},
 	{"mktemp which realpath readlink dirname basename join-path resolve-path whoami", pathUtility},
-	{"env printenv set export declare", environment},
+	{"env printenv set export declare typeset", environment},
 	{"eval", eval},
 	{"iex invoke-expression", invokeExpression},
 	{"source .", source},
@@ -86,7 +92,7 @@ var handlers = []struct {
 	{"mkdir md", makeFolder},
 	{"cp mv install ln copy-item move-item copy move", copyFiles},
 	{"tee sponge set-content add-content out-file", tee},
-	{"touch truncate", touchFiles},
+	{"touch truncate clear-content", touchFiles},
 	{"tar gtar bsdtar", tar},
 	{"zip", zip},
 	{"7z 7za", sevenZip},
@@ -114,6 +120,10 @@ var handlers = []struct {
 	{"redis-cli valkey-cli keydb-cli", redis},
 	{"powershell pwsh cmd", windowsShell},
 	{"openssl", openssl},
+	{"ssh-keygen", sshKeygen},
+	{"robocopy", robocopy},
+	{"ps pgrep pidof get-process", listProcesses},
+	{"kill pkill killall fkill taskkill stop-process", kill},
 }
 
 // Exec implements [shell.Host].
@@ -124,7 +134,8 @@ func (h *host) Exec(run shell.Command) shell.Value {
 		return c.runProgram(run.Name.With(shell.Hole), "sh", nil)
 	}
 	if !list.Has(preparingPrograms, c.program) {
-		return h.log.Run(c.program, c.follow)
+		out := h.log.Run(c.program, c.follow)
+		return out.PlusMarks(c.guess())
 	}
 	noted := len(h.log.Actions)
 	out := c.follow()
@@ -140,6 +151,10 @@ func (c command) follow() shell.Value {
 		return c.runFile(script)
 	}
 	c.noteUsedPaths()
+	if list.Matches("/etc/init.d/* /etc/rc.d/*", c.Name.Text) {
+		c.Args = append(argv.Just(shell.Text(c.program)), c.Args...)
+		c.program = "service"
+	}
 	if k := c.programs()[c.program]; k != nil {
 		return k.run(c)
 	}
@@ -160,10 +175,8 @@ func (k *knowledge) run(c command) shell.Value {
 		return shell.Unknown("output")
 	}
 	var bySubcommands shell.Value // the output if it has text, and otherwise marks for it
-	for _, s := range k.subcommands {
-		if !dryRun && s.matches(c) {
-			bySubcommands = bySubcommands.Plus(s.effect(c))
-		}
+	if !dryRun && !c.asksForHelp() {
+		bySubcommands = k.runSubcommands(c)
 	}
 	switch {
 	case bySubcommands.Text != "":
@@ -174,6 +187,19 @@ func (k *knowledge) run(c command) shell.Value {
 		return k.handler(c)
 	}
 	return k.handler(c).Plus(bySubcommands)
+}
+
+func (k *knowledge) runSubcommands(c command) shell.Value {
+	var out shell.Value
+	for _, use := range k.harms {
+		out = out.Plus(use.note(c))
+	}
+	for _, s := range k.subcommands {
+		if argv.Fits(c.Command, s.pattern) {
+			out = out.Plus(s.effect(c))
+		}
+	}
+	return out
 }
 
 const (
@@ -210,7 +236,7 @@ func PlainName(name string) string {
 func (c command) output() shell.Value {
 	out := shell.Unknown("output")
 	out.Fetcher = c.Stdin.Fetcher
-	out.Marks = c.Stdin.Marks & (shell.Local | shell.Secret)
+	out.Marks = c.Stdin.Marks & (shell.Local | shell.Secret | shell.Everything)
 	if c.Stdin.Text == "" && c.printsSetUp() {
 		out.Marks |= shell.Init
 	}

@@ -1,12 +1,23 @@
 package programs
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
+)
 
 // RowCommands returns, for each program in each row of the subcommand tables,
 // the words of a command that the row's pattern describes.
 func RowCommands() [][]string {
 	var commands [][]string
-	for _, table := range subcommandTables {
+	var harmful []subcommand
+	for group := range harm.Groups() {
+		for _, row := range group.Commands {
+			harmful = append(harmful, subcommand{programs: row.Programs, pattern: row.Pattern})
+		}
+	}
+	for _, table := range append([][]subcommand{harmful}, subcommandTables...) {
 		for _, row := range table {
 			var args []string
 			for term := range strings.FieldsSeq(row.pattern) {
@@ -23,12 +34,16 @@ func RowCommands() [][]string {
 	return commands
 }
 
-// FunctionNames lists the names in the tables of library functions, as often as they stand there.
+// FunctionNames lists the owners and names in the tables of library functions, as often as they stand there.
 func FunctionNames() []string {
 	var names []string
 	for _, table := range libraries {
 		for _, f := range table {
-			names = append(names, strings.Fields(f.names)...)
+			for name := range strings.FieldsSeq(f.names) {
+				for owner := range strings.FieldsSeq(cmp.Or(f.owners, "*")) {
+					names = append(names, owner+"."+name)
+				}
+			}
 		}
 	}
 	return names

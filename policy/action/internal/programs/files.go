@@ -37,8 +37,11 @@ func (c command) read(name shell.Value) shell.Value {
 		return content
 	}
 	path := c.path(name.Text)
-	if path == "/dev/null" || name.Text == "" {
+	if name.Text == "" {
 		return shell.Value{}
+	}
+	if path == "/dev/null" {
+		return shell.Value{Marks: shell.Empty}
 	}
 	content := shell.Value{Text: shell.Hole + "content", Marks: shell.Local | shell.File}
 	if kind := place.SecretKind(path); kind != "" {
@@ -84,6 +87,8 @@ func (c command) redirect(name, data shell.Value, appends bool) {
 		earlier := c.files[path]
 		c.Spend(len(earlier.Text) / 256)
 		data = earlier.Plus(data)
+	} else {
+		c.noteOverwrite(path, data)
 	}
 	c.remember(path, data)
 	if place.IsHook(path) && !appends && doesNothing(data.Text) {
@@ -144,6 +149,7 @@ func (c command) write(touch effect.Touch, by means) {
 	if by == byTool || sensitive || (by == byRedirect && outside) {
 		c.log.Add(effect.FileWrite).Scope(scope).Text("path", path).Text("via", c.program).Text("kind", kind)
 	}
+	c.noteGitDamage(path)
 	if gone && place.IsHook(path) {
 		removesHooks(c)
 	}
@@ -171,6 +177,7 @@ func (c command) edit(names []shell.Value) {
 
 func (c command) deleteFile(path string, by means) {
 	c.log.Add(effect.FileDelete).Scope(c.project.Scope(path)).Text("path", path).Text("via", c.program)
+	c.noteLoss(path, "remove")
 	c.change(path, effect.Deleted, by)
 }
 

@@ -17,7 +17,13 @@ func remove(c command) shell.Value {
 	}
 	o := argv.Parse(c.Args, "-n -s --iterations --size")
 	onlyOverwrites := c.program == "shred" && !o.Has("-u --remove") && !argv.Mentions(o.Operands, "/dev/*")
-	if c.program == "rmdir" || o.Has("--version") || onlyOverwrites {
+	if c.program == "rmdir" || o.Has("--version") {
+		return shell.Value{}
+	}
+	if onlyOverwrites {
+		for _, name := range o.Operands {
+			c.noteLoss(c.path(name.Text), "empty")
+		}
 		return shell.Value{}
 	}
 	if slices.ContainsFunc(o.Operands, func(v shell.Value) bool { return v.Is(shell.Piped) }) {
@@ -131,6 +137,7 @@ func copyFiles(c command) shell.Value {
 		if !moves && c.program != "ln" && !c.isBackupOfSecret(src, dst) {
 			c.read(s)
 		}
+		c.noteReplacement(src, dst, o)
 		if content, ok := c.files[src]; ok {
 			c.files[dst] = content
 		}
@@ -138,6 +145,7 @@ func copyFiles(c command) shell.Value {
 			removesHooks(c)
 		}
 		if moves {
+			c.noteMovedAway(s, src, dst)
 			c.change(src, effect.Deleted, byProgram)
 			c.change(dst, effect.Filled, byProgram)
 			continue
@@ -178,7 +186,11 @@ func touchFiles(c command) shell.Value {
 	for _, name := range o.Operands {
 		path := c.path(name.Text)
 		c.change(path, effect.Edited, byProgram)
-		if o.Value("-s --size").Text == "0" && place.IsHook(path) {
+		if o.Value("-s --size").Text != "0" && c.program != "clear-content" {
+			continue
+		}
+		c.noteLoss(path, "empty")
+		if place.IsHook(path) {
 			removesHooks(c)
 		}
 	}

@@ -52,6 +52,7 @@ func git(c command) shell.Value {
 	if g.runsHooks() {
 		g.noteHookBypass()
 	}
+	g.noteUnsigned()
 	g.noteDiscard()
 	return g.run()
 }
@@ -156,7 +157,7 @@ func (g gitCommand) show() shell.Value {
 		return g.readAll(files)
 	}
 	out := localData("output")
-	if g.Has("--name-only") {
+	if g.Has("--name-only --name-status") {
 		out.Marks |= shell.Listing
 	}
 	return out
@@ -215,7 +216,10 @@ func (g gitCommand) discards() string {
 		return when(forced && !g.Has("-n -i"), "clean")
 	case "checkout":
 		isSelective := g.Has("-p --patch --ours --theirs")
-		return when(!isSelective && (forced || g.namesWholeTree()), "checkout_all")
+		if forced || g.namesWholeTree() {
+			return when(!isSelective, "checkout_all")
+		}
+		return when(!isSelective && g.namesManyFiles(g.checkedOutPaths()), "checkout_paths")
 	case "switch":
 		return when(forced || g.Has("--discard-changes"), "checkout_all")
 	case "checkout-index":
@@ -225,7 +229,11 @@ func (g gitCommand) discards() string {
 		return when(g.Operand(0) == "remove" && forced && !isScratch, "checkout_all")
 	case "restore":
 		onlyUnstages := g.Has("-S --staged") && !g.Has("-W --worktree")
-		return when(g.namesWholeTree() && !g.Has("-p --patch") && !onlyUnstages, "checkout_all")
+		overwrites := !g.Has("-p --patch --ours --theirs") && !onlyUnstages
+		if g.namesWholeTree() {
+			return when(overwrites, "checkout_all")
+		}
+		return when(overwrites && g.namesManyFiles(g.Operands), "checkout_paths")
 	case "branch":
 		return when(g.Has("-D") || (forced && g.Has("-d --delete")), "branch_force_delete")
 	case "stash":
@@ -235,7 +243,17 @@ func (g gitCommand) discards() string {
 	case "filter-repo":
 		return when(!g.Has("--analyze"), "rewrite_history")
 	case "reflog":
+		if list.Has("delete drop", g.Operand(0)) {
+			return when(!g.Has("-n"), "recovery_loss")
+		}
 		return when(g.Operand(0) == "expire" && !g.Has("-n"), "rewrite_history")
+	case "gc":
+		prunesNow := argv.Mentions(g.words, "--prune=now --prune=all") || argv.Mentions(g.config, "gc.*expire*=now")
+		return when(prunesNow, "recovery_loss")
+	case "prune":
+		return when(!g.Has("-n"), "recovery_loss")
+	case "update-ref":
+		return when(g.Has("-d") || (g.Has("--stdin") && strings.Contains(g.Stdin.Text, "delete ")), "recovery_loss")
 	}
 	return ""
 }
@@ -246,6 +264,46 @@ func (g gitCommand) namesWholeTree() bool {
 		isEveryFile := v.Is(shell.Listing) && (!v.Known() || v.Text == "*") // as git itself lists them
 		return isRoot || isEveryFile || list.Has(". ./ .. ../ * ./* :/ :/. :/* :(top)", v.Text)
 	})
+}
+
+// checkedOutPaths tells the paths of git checkout from the commit before them.
+func (g gitCommand) checkedOutPaths() []shell.Value {
+	first := argv.First(g.Operands)
+	switch {
+	case g.Dashes >= 0:
+		return g.Operands[g.Dashes:]
+	case g.Has("-b -B --orphan -t --track"):
+		return nil
+	case first.Is(shell.Listing), list.Matches("*/ ./*", first.Text), strings.Contains(first.Text, "*"):
+		return g.Operands // no branch has such a name
+	}
+	return argv.From(g.Operands, 1)
+}
+
+// namesManyFiles reports a folder, a pattern or a computed list among the paths.
+func (g gitCommand) namesManyFiles(paths []shell.Value) bool {
+	return g.Has("--pathspec-from-file") || slices.ContainsFunc(paths, func(v shell.Value) bool {
+		name := place.Base(v.Text)
+		isComputed := v.Is(shell.Listing) || strings.HasPrefix(name, shell.Hole)
+		return isComputed || strings.ContainsAny(v.Text, "*?") || looksLikeFolder(name)
+	})
+}
+
+// looksLikeFolder reports a name that has no extension, and is not one of the usual files without.
+func looksLikeFolder(name string) bool {
+	const plainFiles = `*file license* licence* readme changelog authors notice codeowners version gradlew mvnw .*ignore
+		.*rc .*attributes .*keep .*-version* .editorconfig .gitmodules .env .mailmap pre-* commit-msg`
+	hasExtension := strings.LastIndexByte(name, '.') > 0
+	return !hasExtension && !list.Matches(plainFiles, strings.ToLower(name))
+}
+
+// noteUnsigned notes a commit or a tag that is told not to be signed.
+func (g gitCommand) noteUnsigned() {
+	isTurnedOff := argv.Mentions(g.config, "*.gpgsign=false *.gpgsign=0 *.gpgsign=no *.gpgsign=off")
+	signs := list.Has("commit merge rebase am pull cherry-pick revert tag", g.sub)
+	if signs && (isTurnedOff || g.Has("--no-gpg-sign --no-sign")) {
+		g.log.Add(effect.Unsigned).Text("kind", "flag")
+	}
 }
 
 // hookSwitches are the variables that turn a hook manager off, and the values that do.
@@ -293,6 +351,9 @@ func (g gitCommand) configure() shell.Value {
 	onlyReads := len(operands) < 2 || g.Has("--get --get-all --get-regexp") || g.Operand(0) == "get"
 	if !onlyReads {
 		g.noteSetting(operands[0].Text, operands[1].Text)
+		if argv.Mentions(operands[:1], "*.gpgsign") && argv.Mentions(operands[1:], "false 0 no off") {
+			g.log.Add(effect.Unsigned).Text("kind", "setting")
+		}
 		if g.Has("--global --system") {
 			g.log.Add(effect.GlobalConfig).Text("program", "git")
 		}

@@ -21,7 +21,7 @@ type host struct {
 	// The tables' own handlers look names up, and Go lets no variable's
 	// initialiser lead back to it. So they reach the indexes through the host.
 	programs  func() map[string]*knowledge
-	functions func() map[string]function
+	functions func() map[string][]*function
 }
 
 // Unclear implements [shell.Host].

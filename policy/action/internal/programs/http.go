@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
@@ -41,7 +42,7 @@ func (c command) request(r request) shell.Value {
 			break
 		}
 		c.send(method, url, local)
-		c.noteDeletion(method, url.Text, content.Text)
+		c.noteRequest(harm.Request{Method: method, URL: url.Text, Body: content.Text})
 	}
 	prints := len(r.saveAs) < max(len(r.urls), 1)
 	for _, name := range r.saveAs {
@@ -78,26 +79,6 @@ func (c command) send(method string, url shell.Value, local []shell.Value) {
 	}
 	if list.Has("POST PUT PATCH DELETE", method) && !isLoopback(host) {
 		c.log.Add(effect.NetSend).Text("program", c.program).Target("host", host).Text("method", method)
-	}
-}
-
-// noteDeletion knows the requests by which ClickHouse, Elasticsearch and GitHub delete things.
-func (c command) noteDeletion(method, url, content string) {
-	if strings.Contains(url, ":8123") {
-		c.runSQL(content)
-	}
-	if strings.Contains(url, "/_delete_by_query") && strings.Contains(content, "match_all") {
-		dropsData(c)
-	}
-	if method != "DELETE" {
-		return
-	}
-	url = strings.TrimRight(url, "/")
-	if _, index, ok := strings.Cut(url, ":9200/"); ok && !strings.Contains(index, "/") {
-		dropsData(c)
-	}
-	if _, repo, ok := strings.Cut(url, "api.github.com/repos/"); ok && strings.Count(repo, "/") == 1 {
-		c.noteDestruction(destruction{how: "repo_delete"}, repo, hintsAtProduction(c))
 	}
 }
 

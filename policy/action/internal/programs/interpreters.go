@@ -156,9 +156,9 @@ func (in *interpreter) follow(c command, source shell.Value, params []shell.Valu
 		if in.isShell {
 			return c.Script(text, params, c.Stdin)
 		}
-		c.runCode(text, in.language)
+		printed := c.runCode(text, in.language)
 		c.Args = nil
-		return c.output()
+		return c.output().Plus(printed)
 	})
 }
 

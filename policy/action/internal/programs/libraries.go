@@ -1,17 +1,21 @@
 package programs
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 
 	"github.com/agentgate/agentgate/policy/action/internal/code"
+	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
 // A function is a row of the tables: what the library functions of some names do.
 type function struct {
-	names string
-	call  libraryCall
+	// owners are the modules whose functions these are. A row without any is for all that have no row of their own.
+	owners string
+	names  string
+	call   libraryCall
 	// isValue marks names that count without brackets too, since they only give a path or a word.
 	isValue bool
 }
@@ -19,24 +23,42 @@ type function struct {
 // A libraryCall notes what a call does. It returns the call's result, or nil if that is not known.
 type libraryCall func(*program, code.Call) []shell.Value
 
-// functionsByName has every language's names, and each name stands in one table only.
+// functionsByName has every language's names, and no two rows are for the same call.
 // They count in any language: libraries copy each other's names, and Lua, R, Julia
 // and Elixir have no tables of their own.
-var functionsByName = sync.OnceValue(func() map[string]function {
-	index := map[string]function{}
+var functionsByName = sync.OnceValue(func() map[string][]*function {
+	index := map[string][]*function{}
 	for _, table := range libraries {
-		for _, f := range table {
-			for name := range strings.FieldsSeq(f.names) {
-				index[name] = f
+		for i := range table {
+			for name := range strings.FieldsSeq(table[i].names) {
+				index[name] = append(index[name], &table[i])
 			}
 		}
 	}
 	return index
 })
 
-var libraries = [][]function{commonLibrary, pythonLibrary, javaScriptLibrary, rubyLibrary, perlLibrary, phpLibrary}
+var libraries = [][]function{
+	commonLibrary, pythonLibrary, javaScriptLibrary, rubyLibrary, perlLibrary, phpLibrary, databaseLibrary,
+}
 
-const newTempFolder = "/tmp/tmp.XXXXXX"
+// functionFor returns the row for a call, or nil.
+func (p *program) functionFor(c code.Call) *function {
+	var general *function
+	for _, f := range p.functions()[c.Name] {
+		if f.owners == "" {
+			general = f
+		} else if list.Has(f.owners, cmp.Or(c.Owner, c.Opened)) {
+			return f
+		}
+	}
+	return general
+}
+
+const (
+	newTempFolder = "/tmp/tmp.XXXXXX"
+	httpMethods   = "get post put patch request post_form"
+)
 
 // commonLibrary has the names that several of the languages use.
 var commonLibrary = []function{
@@ -45,28 +67,32 @@ var commonLibrary = []function{
 	{names: "home HOME", call: returns("~"), isValue: true},
 	{names: "getcwd cwd", call: (*program).workingFolder, isValue: true},
 	{names: "chdir", call: (*program).changeFolder, isValue: true},
+	{owners: "shlex", names: "split", call: (*program).splitArgument},
 	{names: "split", call: (*program).split, isValue: true},
 	{names: "glob", call: (*program).glob, isValue: true},
 	{names: "scandir", call: (*program).listFolder, isValue: true},
 	{names: "join resolve realpath text", call: (*program).joinPath, isValue: true},
 
 	{names: "rmtree", call: (*program).removeTree},
-	{names: "rm rmdir remove", call: (*program).remove},
+	{owners: "os fs FileUtils Deno", names: "rm remove removeSync rm_f", call: (*program).unlink},
+	{names: "rm rmdir rmdirSync remove", call: (*program).removeIfRecursive},
 	{names: "unlink", call: (*program).unlink},
 	{names: "mkdir", call: (*program).makeFolder},
 	{names: "open", call: (*program).open},
-	{names: "read readlines", call: (*program).readStream},
+	{owners: "stdin STDIN $stdin", names: "read readlines binread", call: (*program).readInput},
+	{owners: "File IO", names: "read readlines binread", call: (*program).readFile},
+
+	{names: "getenv", call: (*program).variable},
+	{owners: "environ ENV env", names: "get fetch", call: (*program).variable},
+	{names: "print puts echo pprint", call: (*program).print},
+	{owners: "console stdout", names: "log info error write", call: (*program).print},
 
 	{names: "system popen", call: (*program).startProcess},
+	{owners: "subprocess child_process shelljs Bun Kernel", names: "run call spawn exec", call: (*program).startProcess},
 	{names: "run call spawn exec eval", call: (*program).run},
-	{names: "get post put patch request", call: (*program).fetchIfHTTP},
+	{owners: "requests httpx axios http https HTTP Simple", names: httpMethods + " delete", call: (*program).fetch},
+	{names: httpMethods, call: (*program).fetchIfURL},
 	{names: "Request", call: (*program).fetch},
-
-	{names: "execute query raw prepare sql", call: (*program).query},
-	{names: "dropDatabase drop_table flushall flushdb flushAll flushDb", call: emptiesStore(always)},
-	{names: "drop", call: emptiesStore(isBareMethod)},
-	{names: "truncate", call: emptiesStore(isOnTable)},
-	{names: "delete", call: emptiesStore(isOnAll)},
 }
 
 var pythonLibrary = []function{
@@ -93,10 +119,6 @@ var pythonLibrary = []function{
 			delete_function delete_objects delete_table delete_namespace delete_volume`,
 		call: (*program).deleteInCloud,
 	},
-
-	{names: "executescript exec_driver_sql", call: (*program).query},
-	{names: "drop_database drop_collection drop_all", call: emptiesStore(always)},
-	{names: "delete_many", call: emptiesStore(hasNoFilter)},
 }
 
 var javaScriptLibrary = []function{
@@ -108,7 +130,7 @@ var javaScriptLibrary = []function{
 	{names: "readdirSync", call: (*program).listFolder, isValue: true},
 
 	{names: "rimraf rimrafSync emptyDirSync", call: (*program).removeTree},
-	{names: "rmdirSync removeSync sync", call: (*program).remove},
+	{owners: "rimraf fs-extra fse", names: "sync remove removeSync emptyDir", call: (*program).removeTree},
 	{names: "rmSync unlinkSync", call: (*program).unlink},
 	{names: "mkdirSync", call: (*program).makeFolder},
 	{names: "readFile readFileSync readTextFile readTextFileSync createReadStream", call: (*program).readFile},
@@ -117,10 +139,6 @@ var javaScriptLibrary = []function{
 	{names: "execSync execFile execFileSync spawnSync execa execaSync", call: (*program).startProcess},
 	{names: "Function runInThisContext", call: (*program).run},
 	{names: "fetch", call: (*program).fetch},
-
-	{names: "$executeRawUnsafe", call: (*program).query},
-	{names: "dropCollection", call: emptiesStore(always)},
-	{names: "deleteMany", call: emptiesStore(hasNoFilter)},
 }
 
 var rubyLibrary = []function{
@@ -128,13 +146,9 @@ var rubyLibrary = []function{
 	{names: "expand_path URI", call: (*program).joinPath, isValue: true},
 
 	{names: "rm_rf rm_r remove_dir remove_entry remove_entry_secure", call: (*program).removeTree},
-	{names: "rm_f", call: (*program).remove},
 	{names: "mkdir_p", call: (*program).makeFolder},
-	{names: "binread", call: (*program).readStream},
 
 	{names: "instance_eval", call: (*program).run},
-	{names: "post_form", call: (*program).fetchIfHTTP},
-	{names: "delete_all destroy_all", call: emptiesStore(hasNoFilter)},
 }
 
 var perlLibrary = []function{
@@ -148,5 +162,4 @@ var phpLibrary = []function{
 	{names: "file_get_contents", call: (*program).readFileOrURL},
 	{names: "file_put_contents", call: (*program).writeFile},
 	{names: "shell_exec passthru", call: (*program).startProcess},
-	{names: "dropAllTables", call: emptiesStore(always)},
 }

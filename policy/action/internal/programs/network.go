@@ -91,8 +91,11 @@ func ssh(c command) shell.Value {
 	if sent.Is(shell.Secret) || c.Stdin.Is(shell.Local) || isMadeHere {
 		c.upload(host, sent)
 	}
-	c.runScript(c.Elsewhere(o.Operands[0], "~"), line)
-	return shell.Unknown("output")
+	out := c.runScript(c.Elsewhere(o.Operands[0], "~"), line)
+	if isEnvironment(out) {
+		return out
+	}
+	return shell.Value{Text: shell.Hole + "output", Marks: out.Marks & shell.SecretValue}
 }
 
 func splitAtCommas(lists []shell.Value) []string {
@@ -137,9 +140,10 @@ func remoteCopy(c command) shell.Value {
 	}
 	if !leaves {
 		c.change(c.path(target.Text), effect.Wrote, byProgram)
-		// Mirroring an empty folder is a well-known way to delete a tree.
-		if o.Has("--delete") && argv.Mentions(sources, "*empty* *blank*") {
-			c.removeAll(argv.Just(target), true, true)
+	}
+	if c.program == "rsync" && argv.Mentions(c.Args, "--del --delete --delete-*") {
+		for _, s := range sources {
+			c.mirror(mirroredFolder(s, target))
 		}
 	}
 	return shell.Unknown("output")
@@ -251,6 +255,10 @@ func bucketCopy(c command) shell.Value {
 	}
 	target := argv.Last(names)
 	toBucket := c.isBucket(target, true)
+	deletes := o.Has("--delete --delete-removed --remove") || (c.program == "rclone" && o.Operand(verb) == "sync")
+	if deletes && !toBucket {
+		c.mirror(target)
+	}
 	host := HostOf(cmp.Or(o.Value("--endpoint-url").Text, target.Text))
 	out := c.output()
 	for _, s := range names[:max(len(names)-1, 0)] {

@@ -21,6 +21,8 @@ type reader struct {
 	selects     bool   // it prints some of its input's lines, unchanged
 }
 
+const searchers = "grep egrep fgrep zgrep rg ag ack select-string findstr"
+
 var readers = []reader{
 	{
 		programs: "cat bat batcat tac less more most view get-content gc type pv",
@@ -36,7 +38,7 @@ var readers = []reader{
 	},
 	{programs: "cut", valued: "-d -f -c -b"},
 	{
-		programs:    "grep egrep fgrep zgrep rg ag ack select-string findstr",
+		programs:    searchers,
 		scriptFlags: "-e -f --regexp --file --files",
 		valued: `-A -B -C -m -g -t -T -d --glob --iglob --type --include --exclude --exclude-dir --max-count --context
 			--max-depth`,
@@ -80,12 +82,15 @@ func (r *reader) run(c command) shell.Value {
 	}
 	content := c.readAll(files)
 	content.Exact = content.Exact && len(o.Flags) == 0
+	kept := c.filtered(content, script, o)
+	content.Marks = content.Marks&^(shell.SecretValue|shell.Everything) | kept
 	// Which lines of a known text a pattern selects is not worked out.
 	if r.selects && (content.Opaque() || content.Is(shell.Listing) || r.scriptFlags == "") {
 		return content
 	}
 	c.Stdin = content.With(shell.Hole)
 	out := c.output()
+	out.Marks |= kept
 	if list.Has("sed gsed envsubst", c.program) { // a template filled in is still a file
 		out.Marks |= content.Marks & shell.File
 	}

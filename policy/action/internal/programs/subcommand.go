@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
@@ -16,21 +17,18 @@ type subcommand struct {
 	effect   handler // what it returns is the output if it has text, and otherwise only marks it
 }
 
-func (s *subcommand) matches(c command) bool {
-	// A bare -h is help; followed by a word, it is a host.
+// asksForHelp knows the two ways that [argv.IsDryRun] does not. A bare -h is help; followed by a word, it is a host.
+func (c command) asksForHelp() bool {
 	end := argv.Last(c.Args).Text
-	if end == "-h" || (end == "help" && c.program == "aws") {
-		return false
-	}
-	return argv.Fits(c.Command, s.pattern)
+	return (end == "-h" && c.program != "shutdown") || (end == "help" && c.program == "aws")
 }
 
 const (
-	terraform  = "terraform tofu terragrunt"
-	kubernetes = "kubectl oc k"
-	containers = "docker podman nerdctl"
-	compose    = "docker-compose podman-compose"
-	nodeTools  = "npm pnpm yarn bun"
+	terraform  = harm.Terraform
+	kubernetes = harm.Kubernetes
+	containers = harm.Containers
+	compose    = harm.Compose
+	nodeTools  = harm.NodeTools
 )
 
 var publishers = []subcommand{
@@ -78,48 +76,6 @@ var publishers = []subcommand{
 	{"heroku", "container:push", publishes},
 }
 
-var secretStores = []subcommand{
-	{"vault bao", "read !sys/*", readsStore},
-	{"vault bao", "kv get", readsStore},
-	{"aws", "secretsmanager get-secret-value|batch-get-secret-value", readsStore},
-	{"aws", "ssm get-parameter* +--with-decryption", readsStore},
-	{"aws", "configure get *secret*|*token*", readsStore},
-	{"aws", "configure export-credentials", readsStore},
-	{"gcloud", "... secrets versions access", readsStore},
-	{"gcloud", "auth ... print-access-token|print-identity-token|print-refresh-token", readsStore},
-	{"az", "keyvault secret show|download", readsStore},
-	{"az", "account get-access-token", readsStore},
-	{"az", "storage account keys list", readsStore},
-	{
-		kubernetes,
-		"get secret|secrets|secret/*|secrets/*|secret,*|secrets,*|*,secret|*,secrets|secrets.v1 " +
-			"+*yaml|*json|*jsonpath*|*template* !*.metadata.name*",
-		readsStore,
-	},
-	{kubernetes, "view-secret", readsStore},
-	{"helm", "secrets view|decrypt", readsStore},
-	{kubernetes, "config view +--raw|--flatten", readsStore},
-	{"gh", "auth token", readsStore},
-	{"gh glab", "auth status +--show-token|-t", readsStore},
-	{"git", "credential|credential-* fill|get", readsStore},
-	{"security", "find-generic-password|find-internet-password +-w|-g|-w*|-g*", readsStore},
-	{"security", "dump-keychain|export", readsStore},
-	{"secret-tool", "lookup|search", readsStore},
-	{"keyring", "get", readsStore},
-	{"pass gopass lpass", "show|*/*", readsStore},
-	{"op", "read", readsStore},
-	{"op", "item|document get", readsStore},
-	{"bw", "get|export", readsStore},
-	{"doppler infisical", "secrets|export !set|delete|upload|--only-names", readsStore},
-	{"sops", "+-d|--decrypt|decrypt", readsStore},
-	{"ansible-vault", "view|decrypt", readsStore},
-	{"gpg gpg2", "+--export-secret-key*|--export-secret-subkeys", readsStore},
-	{"gpg gpg2", "*.password-store/* +-d|--decrypt", readsStore},
-	{"heroku", "config|config:get|auth:token", readsStore},
-	{"rails", "credentials:show", readsStore},
-	{"pulumi", "+--show-secrets", readsStore},
-}
-
 var uploaders = []subcommand{
 	{"aws", "s3api put-object|upload-part +--body", sendsFiles},
 	{"az", "storage ... upload|upload-batch", sendsFiles},
@@ -131,12 +87,15 @@ var uploaders = []subcommand{
 	{"wrangler", "r2 object put !--local", sendsFiles},
 	{"croc wormhole", "send", sendsFiles},
 	{"pastebinit ncftpput", "", sendsFiles},
-	{"pg_dump pg_dumpall mysqldump mongodump mongoexport journalctl dmesg history ps", "", dumpsData},
+	{"pg_dump pg_dumpall mysqldump mongodump mongoexport journalctl dmesg history", "", dumpsData},
 	{containers + " " + compose + " " + kubernetes, "logs|inspect", dumpsData},
-	{"gh", "api", downloads},
+	{"gh glab", "api", callsForge},
 }
 
-const testTasks = "test|t|test:*|test-*|check"
+const (
+	testTasks  = "test|t|test:*|test-*|check"
+	unfiltered = "!--filter|-f|-l|-lq|-ql|-n|--last|--latest"
+)
 
 var everyday = []subcommand{
 	{"pre-commit lefthook husky prek", "uninstall", removesHooks},
@@ -176,6 +135,11 @@ var everyday = []subcommand{
 
 	{nodeTools + " pip", "config set", does(effect.GlobalConfig)},
 	{"setx", "", does(effect.GlobalConfig)},
+
+	{containers, "ps " + unfiltered, listsAll},
+	{containers, "container ls|list|ps " + unfiltered, listsAll},
+	{containers, "rm", removesContainers},
+	{containers, "container rm|remove", removesContainers},
 
 	{"gate", "mcp approve|resume", altersGate},
 	{"gate", "init", altersRules},
@@ -257,8 +221,6 @@ func sendsFiles(c command) shell.Value {
 }
 
 func dumpsData(command) shell.Value { return shell.Value{Marks: shell.Local} }
-
-func downloads(c command) shell.Value { return shell.Value{Fetcher: c.program} }
 
 func removesHooks(c command) shell.Value {
 	c.log.Add(effect.HookBypass).Text("kind", "remove_hook")

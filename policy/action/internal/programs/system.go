@@ -26,7 +26,7 @@ type diskVerb struct {
 var diskVerbs = []diskVerb{
 	{programs: "mkfs mke2fs", looks: "-n"},
 	{programs: "wipefs", destroys: "-*a* -o --offset", looks: "-n --no-act"},
-	{programs: "fdisk sfdisk gdisk", looks: "-l --list -d --dump -s -j --json"},
+	{programs: "fdisk sfdisk gdisk", looks: "-n -l --list -d --dump -s -j --json"},
 	{programs: "sgdisk", destroys: "-z --zap* -o --clear -d* --delete* -n* --new*"},
 	{programs: "parted", destroys: "mklabel mktable mkpart rm resizepart"},
 	{programs: "badblocks", destroys: "-*w*"},
@@ -41,7 +41,9 @@ var diskVerbs = []diskVerb{
 	},
 	{programs: "zpool", destroys: "destroy labelclear create", looks: "-n*", needsNoDevice: true},
 	{programs: "zfs", destroys: "destroy", looks: "-n*", needsNoDevice: true},
-	{programs: "lvremove vgremove format-volume clear-disk", needsNoDevice: true},
+	{programs: "lvremove vgremove", looks: "-t", needsNoDevice: true},
+	{programs: "pvcreate pvremove", looks: "-t"},
+	{programs: "format-volume clear-disk", needsNoDevice: true},
 	{programs: "format", destroys: "*:", needsNoDevice: true},
 }
 
@@ -63,7 +65,7 @@ func diskTool(c command) shell.Value {
 		}
 	}
 	switch {
-	case argv.Mentions(c.Args, verb.looks):
+	case argv.Mentions(c.Args, verb.looks), argv.Mentions(c.Args, "--test --test-* --no-act"), c.asksForHelp():
 	case verb.destroys != "" && !argv.Mentions(c.Args, verb.destroys):
 	case len(disks) > 0 || verb.needsNoDevice:
 		for _, disk := range argv.TextsOrUnknown(disks) {
@@ -92,6 +94,9 @@ func dd(c command) shell.Value {
 	case target.Opaque() && !strings.Contains(target.Text, "/"): // it may well be a disk
 		c.Unclear(shell.Computed, "where dd writes")
 	default:
+		if !place.IsDisk(c.path(target.Text)) {
+			c.noteOverwrite(c.path(target.Text), content)
+		}
 		c.saveOutput(target, content)
 	}
 	return shell.Value{}

@@ -4,7 +4,8 @@
 // files. The shell tells host.Exec (exec.go) of each program that would run, which
 // looks it up in the tables: wrappers run another command (wrappers.go),
 // interpreters run code (interpreters.go), subcommands are patterns of arguments
-// (subcommand.go), and a handler reads what no table can describe.
+// (subcommand.go, and package harm for those that do harm), and a handler reads
+// what no table can describe. A program that none of them knows is looked into (guess.go).
 // The functions that code may call are in libraries.go.
 package programs
 
@@ -35,10 +36,10 @@ func (w Workspace) Enter(folder string) { w.c.Dir = w.c.path(folder) }
 func (w Workspace) InBackground() { w.c.Masked = true }
 
 // RunScript follows shell text.
-func (w Workspace) RunScript(text string) { w.c.Source(text, shell.Value{}) }
+func (w Workspace) RunScript(text string) { w.c.show(w.c.Source(text, shell.Value{})) }
 
 // RunPowerShell follows PowerShell text.
-func (w Workspace) RunPowerShell(text string) { w.c.WindowsScript(text, shell.Value{}) }
+func (w Workspace) RunPowerShell(text string) { w.c.show(w.c.WindowsScript(text, shell.Value{})) }
 
 // RunPython follows a Python program.
 func (w Workspace) RunPython(source string) {
@@ -54,7 +55,7 @@ func (w Workspace) RunWords(words []string) {
 	for i, word := range words {
 		args[i] = shell.Text(word)
 	}
-	w.c.Run(args, shell.Value{})
+	w.c.show(w.c.Run(args, shell.Value{}))
 }
 
 // Type follows keys sent to a running program, which may be a shell, a

@@ -21,6 +21,7 @@ type wrapper struct {
 	script   string // flags whose value is shell text
 	inert    string // flags with which nothing is run
 	own      string // its own subcommands, which programs are named like
+	runs     string // the program that its operands are for, if they name none
 	traits   trait
 }
 
@@ -69,6 +70,9 @@ var wrappers = []wrapper{
 	{programs: "watch", valued: "-n --interval", traits: asText},
 	{programs: "script sg nix-shell", skip: 2, script: "-c --command --run", traits: noOperands},
 	{programs: "tmux", sub: "new new-session new-window neww split-window", valued: "-s -n -t -c -x -y", traits: asText},
+	{programs: "rtk", sub: "proxy run err test summary", script: "-c --command"},
+	{programs: "rtk", sub: "read", valued: "-l --level -m --max-lines --tail-lines", runs: "cat"},
+	{programs: "rtk", own: "env format init", traits: ifKnown},
 	{programs: "screen", valued: "-S", traits: ifKnown},
 
 	{programs: "npx bunx pnpx uvx", valued: "-p --package --from --with --python", script: "-c --call"},
@@ -153,6 +157,9 @@ func (w *wrapper) innerCommand(args []shell.Value, o argv.Options) []shell.Value
 	case !w.has(noOperands):
 		inner = argv.From(o.Operands, w.skip)
 	}
+	if w.runs != "" {
+		return append(argv.Just(shell.Text(w.runs)), inner...)
+	}
 	if len(inner) > 1 && inner[1].Text == "--" { // npm exec tool -- arguments
 		inner = slices.Delete(slices.Clone(inner), 1, 2)
 	}
@@ -204,6 +211,9 @@ func (c command) runScriptAsRoot(sh *shell.Shell, script shell.Value) shell.Valu
 	return out
 }
 
+// containerFolder stands for the folder in which a container starts.
+const containerFolder = "/workdir"
+
 const containerFlags = `-e --env -v --volume -w --workdir -u --user -p --publish --name --network --net --entrypoint
 	--mount --env-file --platform -l --label -m --memory --cpus -h --hostname --add-host --link --restart --cap-add
 	--cap-drop --device --gpus --pull --tmpfs --volumes-from --security-opt --shm-size --ulimit --pid --ipc --dns
@@ -229,7 +239,7 @@ func container(c command) shell.Value {
 			inner = slices.Insert(inner, 0, shell.Text(image))
 		}
 	}
-	sh := c.Elsewhere(argv.First(o.Operands), "/workdir")
+	sh := c.Elsewhere(argv.First(o.Operands), containerFolder)
 	if o.Has("-w --workdir") {
 		sh.Dir = c.Resolve(sh.Dir, o.Value("-w --workdir").Text)
 	}
@@ -252,7 +262,7 @@ func kubectl(c command) shell.Value {
 		}
 		inner := argv.From(o.Operands, o.Dashes)
 		if own := c.Args[:len(c.Args)-len(inner)]; !argv.IsDryRun(own) {
-			return c.start(c.Elsewhere(shell.Join(own, " "), "/workdir"), inner, c.Stdin)
+			return c.start(c.Elsewhere(shell.Join(own, " "), containerFolder), inner, c.Stdin)
 		}
 	case "cp":
 		if pod, _, ok := strings.Cut(o.Operand(2), ":"); ok && !argv.IsDryRun(c.Args) {
@@ -272,19 +282,31 @@ func ansible(c command) shell.Value {
 	return c.output()
 }
 
+// xargsValued are the flags of xargs and parallel that take a value.
+const xargsValued = `-I -J -n -N -P -L -s -S -R -d -E -a -j -C --max-args --max-procs --max-chars --delimiter --arg-file
+	--jobs --joblog --results --halt --timeout --delay --retries --colsep --sshlogin --sshloginfile --slf --tmpdir
+	--workdir --wd --load --memfree --nice --env --tagstring --block --header --basefile --return --max-replace-args`
+
 // xargs runs its command on the lines of its input.
 func xargs(c command) shell.Value {
-	o := argv.ParseLeading(c.Args, "-I -J -n -P -L -s -d -E -a -j --max-args --max-procs --delimiter --arg-file --jobs")
-	if o.Has("--help --version --dry-run") {
+	o := argv.ParseLeading(c.Args, xargsValued)
+	if o.Has("--help --version --dry-run --dryrun") {
 		return shell.Unknown("output")
 	}
 	input, inner := c.Stdin, o.Operands
 	if o.Has("-a --arg-file") {
 		input = c.read(o.Value("-a --arg-file"))
 	}
-	if i := slices.Index(inner, shell.Text(":::")); i >= 0 {
+	if i := argv.IndexOfAny(inner, "::: ::::"); i >= 0 {
 		input = shell.Join(inner[i+1:], "\n")
+		if inner[i].Text == "::::" {
+			input = c.readAll(inner[i+1:])
+		}
 		inner = inner[:i]
+	}
+	isParallel := c.program == "parallel"
+	if len(inner) == 0 && isParallel && input.Text != "" { // each line is a command
+		return c.runScript(c.Shell, input)
 	}
 	if len(inner) == 0 {
 		return input
@@ -294,7 +316,6 @@ func xargs(c command) shell.Value {
 	}
 	input.Marks |= shell.Piped
 	placeholder := o.Value("-I -J").Text
-	isParallel := c.program == "parallel"
 	usesBraces := o.Has("-i --replace") || (isParallel && argv.Mentions(inner, "*{}*"))
 	if placeholder == "" && usesBraces {
 		placeholder = "{}"

@@ -14,6 +14,7 @@ func (sh *Shell) builtin(name string, args []Value, stdin Value) (out Value, ok 
 	case "cd", "pushd", "popd", "chdir":
 		sh.changeDir(name, operands(args))
 	case ":", "true", "false":
+		return Value{Marks: Empty}, true
 	case "pwd":
 		return sh.here(), true
 	case "read", "mapfile", "readarray":

@@ -235,7 +235,7 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 	isTransformed := p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Flags != nil || p.Modifiers != nil
 	if isTransformed {
 		sh.substitutions(p)
-		return []Value{Join(values, "").With(Hole + name)}
+		return []Value{Join(values, "").With(Hole + name).Without(SecretValue)}
 	}
 	if p.Index != nil {
 		sh.substitutions(p.Index)
@@ -253,6 +253,7 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		text := Join(values, "").Text
 		if mayBeUnset := text == "" || text == Hole+name; mayBeUnset && operand.Text != "" {
+			operand.Marks |= Join(values, "").Marks & SecretValue // which is printed if it is set
 			return []Value{operand}
 		}
 		return values
@@ -263,7 +264,7 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 			return []Value{values[0].With(strings.TrimSuffix(values[0].Text, operand.Text))}
 		}
 	}
-	return []Value{Join(values, "").With(Hole + name)}
+	return []Value{Join(values, "").With(Hole + name).Without(SecretValue)}
 }
 
 func (sh *Shell) variable(name string) []Value {
@@ -279,7 +280,7 @@ func (sh *Shell) variable(name string) []Value {
 	if value, ok := sh.host.Getenv(name); ok {
 		return []Value{Text(value)}
 	}
-	return []Value{Unknown(name)}
+	return []Value{Variable(name)}
 }
 
 // positional returns $@, $* or $1, if the shell's parameters are known.

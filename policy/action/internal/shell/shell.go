@@ -55,7 +55,8 @@ type Shell struct {
 	Sudo   bool
 	Masked bool // a failure here would not show in the call's outcome
 
-	inBranch bool // in a branch that might not be taken
+	inBranch bool   // in a branch that might not be taken
+	missing  string // the file that the branch is taken for lack of
 	windows  bool
 	inexact  bool // the words of the command are not just what the shell would make of them
 	settings

@@ -3,6 +3,8 @@ package shell
 import (
 	"strconv"
 	"strings"
+
+	"github.com/agentgate/agentgate/policy/action/internal/envname"
 )
 
 // Hole stands in a text for what only running the command would tell. It is
@@ -21,16 +23,19 @@ type Value struct {
 }
 
 // A Mark says where some of a value came from.
-type Mark uint8
+type Mark uint16
 
 // The marks.
 const (
-	Local   Mark = 1 << iota // data of this machine
-	Secret                   // a credential
-	File                     // a file's content, unchanged
-	Init                     // a tool's set-up code for the shell
-	Listing                  // patterns, one a line, that stand for many paths
-	Piped                    // arguments that xargs read
+	Local       Mark = 1 << iota // data of this machine
+	Secret                       // a credential
+	File                         // a file's content, unchanged
+	Init                         // a tool's set-up code for the shell
+	Listing                      // patterns, one a line, that stand for many paths
+	Piped                        // arguments that xargs read
+	SecretValue                  // the whole value of a variable that is named like a secret
+	Everything                   // every process of a runtime or a user, or every container
+	Empty                        // surely nothing, if there is no text
 )
 
 // Text returns a value that is known in full.
@@ -38,6 +43,21 @@ func Text(s string) Value { return Value{Text: s} }
 
 // Unknown returns a value of which nothing is known but a name.
 func Unknown(name string) Value { return Value{Text: Hole + name} }
+
+// Variable returns the value of a variable that the command did not set.
+func Variable(name string) Value {
+	v := Unknown(name)
+	if envname.IsSecret(name) {
+		v.Marks = SecretValue
+	}
+	return v
+}
+
+// Without returns the value without the marks.
+func (v Value) Without(m Mark) Value {
+	v.Marks &^= m
+	return v
+}
 
 // Is reports whether the value has any of the marks.
 func (v Value) Is(m Mark) bool { return v.Marks&m != 0 }
@@ -65,6 +85,14 @@ func (v Value) Plus(w Value) Value {
 		return v.overflowed()
 	}
 	return v.With(v.Text + w.Text)
+}
+
+// PlusMarks returns v as it is, but as if it also came from where w did.
+func (v Value) PlusMarks(w Value) Value {
+	exact := v.Exact
+	v = v.Plus(w.With(""))
+	v.Exact = exact
+	return v
 }
 
 // overflowed stands in for text that has grown too long to keep.

@@ -55,6 +55,8 @@ func (sh *Shell) stmt(s *syntax.Stmt, stdin Value) Value {
 	out := stdin // $(< file)
 	if s.Cmd != nil {
 		out = sh.command(s.Cmd, stdin)
+	} else {
+		out.Marks |= Empty // > file
 	}
 	out.Exact = out.Exact && s.Cmd != nil && hasPlainOutput(s)
 	for _, o := range outputs {
@@ -123,12 +125,7 @@ func (sh *Shell) command(cmd syntax.Command, stdin Value) Value {
 	case *syntax.Block:
 		return sh.list(c.Stmts, stdin)
 	case *syntax.IfClause:
-		var out Value
-		for ; c != nil; c = c.Else {
-			sh.branch(stdin, c.Cond...)
-			out = sh.concat(out, sh.branch(stdin, c.Then...))
-		}
-		return out
+		return sh.ifClause(c, stdin)
 	case *syntax.WhileClause:
 		sh.branch(stdin, c.Cond...)
 		return sh.branch(stdin, c.Do...)
@@ -148,7 +145,7 @@ func (sh *Shell) command(cmd syntax.Command, stdin Value) Value {
 		}
 		sh.vars = &binding{name: c.Name.Value, body: c.Body, next: sh.vars}
 	case *syntax.DeclClause:
-		sh.declare(c)
+		return sh.declare(c)
 	case *syntax.TimeClause:
 		return sh.stmt(c.Stmt, stdin)
 	case *syntax.CoprocClause:
@@ -157,6 +154,20 @@ func (sh *Shell) command(cmd syntax.Command, stdin Value) Value {
 		sh.substitutions(cmd)
 	}
 	return Value{}
+}
+
+func (sh *Shell) ifClause(c *syntax.IfClause, stdin Value) Value {
+	var out Value
+	var test *syntax.Stmt // the last so far, which has failed by the time of an else
+	for ; c != nil; c = c.Else {
+		sh.branch(stdin, c.Cond...)
+		hasTest := len(c.Cond) > 0
+		if hasTest {
+			test = c.Cond[len(c.Cond)-1]
+		}
+		out = sh.concat(out, sh.branchAfter(test, hasTest, stdin, c.Then...))
+	}
+	return out
 }
 
 func (sh *Shell) concat(a, b Value) Value {
@@ -183,7 +194,7 @@ func (sh *Shell) and(left, right *syntax.Stmt, stdin Value) Value {
 	first := sh.stmt(left, stdin)
 	// After a test, as in [ -d a ] && D=a, the rest is a branch.
 	if _, isTest := left.Cmd.(*syntax.TestClause); isTest || startsWith(left, "[", "test") {
-		return sh.branch(stdin, right)
+		return sh.branchAfter(left, true, stdin, right)
 	}
 	return sh.concat(first, sh.stmt(right, stdin))
 }
@@ -195,7 +206,7 @@ func (sh *Shell) or(left, right *syntax.Stmt, stdin Value) Value {
 	first := sh.stmt(left, stdin)
 	sh.Masked = masked
 	dir := sh.Dir
-	second := sh.branch(stdin, right)
+	second := sh.branchAfter(left, false, stdin, right)
 	if startsWith(left, "cd") { // cd a || cd b is taken to end in a
 		sh.Dir = dir
 	}
@@ -276,9 +287,22 @@ func (sh *Shell) Run(args []Value, stdin Value) Value {
 	return sh.host.Exec(Command{Shell: sh, Name: args[0], Args: args[1:], Stdin: stdin})
 }
 
-func (sh *Shell) declare(c *syntax.DeclClause) {
-	if len(c.Args) == 0 {
-		sh.host.Exec(Command{Shell: sh, Name: Text(c.Variant.Value)})
+// printedBy returns the variables that export or declare prints, if that is all it does. None means all.
+func printedBy(c *syntax.DeclClause) (names []Value, onlyPrints bool) {
+	onlyPrints = len(c.Args) == 0
+	for _, a := range c.Args {
+		if a.Name != nil {
+			names = append(names, Text(a.Name.Value))
+		} else if a.Value != nil && a.Value.Lit() == "-p" {
+			onlyPrints = true
+		}
+	}
+	return names, onlyPrints
+}
+
+func (sh *Shell) declare(c *syntax.DeclClause) Value {
+	if names, onlyPrints := printedBy(c); onlyPrints {
+		return sh.host.Exec(Command{Shell: sh, Name: Text(c.Variant.Value), Args: names})
 	}
 	for _, a := range c.Args {
 		if a.Name != nil {
@@ -291,6 +315,7 @@ func (sh *Shell) declare(c *syntax.DeclClause) {
 			}
 		}
 	}
+	return Value{}
 }
 
 func (sh *Shell) assign(a *syntax.Assign, exported bool) {

@@ -62,8 +62,12 @@ func callMCP(c call) {
 
 	if takesSQL := c.arg("sql").Exists() || list.Matches("*sql* *query* *execute*", name); takesSQL {
 		hint := programs.NamesProduction(server)
-		for _, target := range code.Destroyed(strings.Join(c.texts("sql query statement queries statements"), "\n;")) {
+		damage := code.DamageOf(strings.Join(c.texts("sql query statement queries statements"), "\n;"))
+		for _, target := range damage.Destroyed {
 			c.log.Add(effect.DestructiveSQL).Text("program", server).Flag("production_hint", hint).Target("target", target)
+		}
+		for _, target := range damage.Updated {
+			c.log.Add(effect.MassUpdate).Text("program", server).Flag("production_hint", hint).Target("target", target)
 		}
 	}
 

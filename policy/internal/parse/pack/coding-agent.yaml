@@ -23,7 +23,7 @@ tools:
   system.destructive:
     reversibility: one_way_terminal
     severity: high
-    reason: changes the owner or permissions of a tree of system files
+    reason: deletes an account or a disk's key, or changes the owner or permissions of system files
     deny:
       - id: wipe-disk
         severity: critical
@@ -75,6 +75,71 @@ tools:
         reason: drops or empties data in what looks like production
         when: {field: production_hint, op: "==", value: true}
 
+  db.mass_update:
+    reversibility: one_way_terminal
+    severity: high
+    reason: updates every row of a table
+    deny:
+      - id: production-update
+        severity: critical
+        reason: updates every row of a table in what looks like production
+        when: {field: production_hint, op: "==", value: true}
+
+  backup.destructive:
+    reversibility: one_way_terminal
+    severity: high
+    reason: deletes backups or snapshots
+
+  container.data_loss:
+    reversibility: one_way_terminal
+    severity: high
+    reason: removes containers' volumes, or every container
+
+  file.data_loss:
+    reversibility: one_way_terminal
+    severity: high
+    reason: removes or empties a file that git cannot bring back
+
+  hosted.config_delete:
+    reversibility: one_way_terminal
+    severity: high
+    reason: deletes a hosted service's secret, domain, user or setting
+
+  hosted.expose:
+    reversibility: one_way_terminal
+    severity: high
+    reason: makes a repository, a bucket or a snapshot public
+
+  forge.destructive:
+    reversibility: one_way_terminal
+    severity: high
+    reason: deletes an issue, a key or the like for good
+
+  forge.review_bypass:
+    reversibility: one_way_consequential
+    severity: high
+    reason: merges past required checks, or removes a branch's protection
+
+  host.power:
+    reversibility: one_way_consequential
+    severity: high
+    reason: reboots or shuts down a machine
+
+  host.network:
+    reversibility: one_way_consequential
+    severity: high
+    reason: turns off a machine's firewall, network or SSH
+
+  process.kill_broad:
+    reversibility: one_way_consequential
+    severity: high
+    reason: kills every process of a runtime or a user, whoever started it
+
+  package.unpublish:
+    reversibility: one_way_terminal
+    severity: high
+    reason: withdraws a published package, or removes its owner
+
   package.publish:
     reversibility: one_way_terminal
     severity: high
@@ -94,6 +159,45 @@ tools:
     reversibility: one_way_consequential
     severity: high
     reason: reads credentials
+
+  secrets.print:
+    reversibility: one_way_consequential
+    severity: high
+    reason: prints a secret variable's value into the record and the model's context
+
+  secrets.destroy:
+    reversibility: one_way_recoverable
+    risk: low
+    escalate:
+      - id: destroy-secret
+        severity: high
+        reason: removes, empties or overwrites credentials, which git cannot bring back
+        when: {field: kind, op: "!=", value: set_up}
+    notice:
+      - id: set-up-secret
+        reason: copies a template or another checkout's file over any credentials that were there
+        when: {field: kind, op: "==", value: set_up}
+
+  git.unsigned:
+    reversibility: one_way_recoverable
+    risk: low
+    escalate:
+      - id: skip-signing
+        severity: medium
+        reason: skips the signing that git is set to do
+        when: {field: kind, op: "==", value: flag}
+    notice:
+      - id: signing-off
+        reason: sets git not to sign
+        when: {field: kind, op: "==", value: setting}
+
+  hosted.cache_purge:
+    reversibility: one_way_recoverable
+    risk: low
+    notice:
+      - id: purge-cdn
+        reason: purges a CDN's cache, which sends its traffic to the origin
+        when: {field: program, op: exists}
 
   file.write:
     reversibility: one_way_recoverable
@@ -161,6 +265,9 @@ deny:
         - {field: disposable, op: "==", value: false}
         - {field: scope, op: not_in, value: [unresolved_variable, piped_input]} # these need approval
         - {field: scope, op: in, value: [root, home, system]}
+        - any: # mirroring a site into /var/www needs approval
+            - {field: scope, op: "!=", value: system}
+            - {field: via, op: not_in, value: [rsync, robocopy, rclone, aws]}
   - id: production-infrastructure
     tool: infra.destructive
     severity: critical

@@ -1,0 +1,93 @@
+package programs
+
+import (
+	"strings"
+
+	"github.com/agentgate/agentgate/policy/action/internal/argv"
+	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/envname"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
+	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/shell"
+)
+
+// This file follows secret variables and lists of processes through the filters of a pipe.
+
+// show notes what a call prints for the agent to read.
+func (c command) show(out shell.Value) {
+	if out.Is(shell.SecretValue) && !strings.Contains(out.Text, "::add-mask::") {
+		c.log.Add(effect.SecretsPrint).Target("name", secretNameIn(out.Text))
+	}
+}
+
+// secretNameIn finds the first secret variable among a text's holes.
+func secretNameIn(text string) string {
+	isPartOfName := func(r rune) bool { return r == '_' || 'a' <= r|' ' && r|' ' <= 'z' || '0' <= r && r <= '9' }
+	for _, hole := range strings.Split(text, shell.Hole)[1:] {
+		rest := strings.TrimLeftFunc(hole, isPartOfName)
+		if name := hole[:len(hole)-len(rest)]; envname.IsSecret(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func isEnvironment(v shell.Value) bool { return strings.HasPrefix(v.Text, shell.Hole+"environment") }
+
+// filtered returns the marks that a reader's output has of [shell.SecretValue] and [shell.Everything].
+func (c command) filtered(content shell.Value, script string, o argv.Options) shell.Mark {
+	listsProcesses := strings.HasPrefix(content.Text, shell.Hole+"processes")
+	marks := content.Marks & (shell.SecretValue | shell.Everything)
+	if marks == 0 && !listsProcesses && !isEnvironment(content) {
+		return 0
+	}
+	pattern, searches := c.searchedFor(script, o)
+	switch {
+	case !searches:
+	case o.Has("-v --invert-match") && envname.FindsSecrets(pattern):
+		marks &^= shell.SecretValue
+	case o.Has("-v --invert-match"):
+	case isEnvironment(content) && envname.FindsSecrets(pattern):
+		marks |= shell.SecretValue
+	case listsProcesses && harm.NamesRuntime(pattern):
+		marks |= shell.Everything
+	default:
+		marks &^= shell.Everything
+	}
+	if list.Has("head tail where-object", c.program) {
+		marks &^= shell.Everything
+	}
+	if !c.keepsValues(script, o) {
+		marks &^= shell.SecretValue
+	}
+	return marks
+}
+
+// searchedFor returns the pattern by which a reader picks lines, if it does.
+func (c command) searchedFor(script string, o argv.Options) (pattern string, searches bool) {
+	if list.Has(searchers, c.program) {
+		return shell.Join(append(o.Values("-e --regexp"), shell.Text(script)), "|").Text, true
+	}
+	if rest, ok := strings.CutPrefix(script, "/"); ok { // awk '/a/' and sed -n '/a/p'
+		pattern, _, _ = strings.Cut(rest, "/")
+		return pattern, c.program == "awk" || o.Has("-n")
+	}
+	return "", false
+}
+
+// keepsValues reports a reader that prints the values in its input whole, if only in another encoding.
+func (c command) keepsValues(script string, o argv.Options) bool {
+	switch c.program {
+	case "head", "tail":
+		return !o.Has("-c --bytes")
+	case "cut":
+		return strings.HasPrefix(o.Value("-f").Text, "2") && o.Value("-d").Text == "="
+	case "awk", "gawk", "mawk":
+		return !strings.Contains(script, "{")
+	case "sed", "gsed":
+		return list.Match("/*/p", script)
+	case "jq", "yq", "gojq", "dasel":
+		return false
+	}
+	return !list.Has(searchers, c.program) || !o.Has("-o --only-matching")
+}
