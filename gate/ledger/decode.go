@@ -13,6 +13,13 @@ import (
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
+// AddedKinds are those that a program may record beside its calls. The last five are RunLedger's.
+func AddedKinds() []event.Kind {
+	return []event.Kind{
+		event.Result, event.Prompt, event.Response, event.Checkpoint, "intent", "decision", "retry", "error", "recovery",
+	}
+}
+
 // Decode reads one line of a ledger, or one plain event. Neither the event nor
 // the problem has a place.
 func Decode(text []byte) (event.Event, *event.Problem) {
@@ -35,6 +42,7 @@ func Decode(text []byte) (event.Event, *event.Problem) {
 		return event.Event{}, problem
 	}
 	members := MembersOf(gjson.ParseBytes(text))
+	members.isAdded = true
 	var e event.Event
 	if problem := members.ReadPlain(&e); problem != nil {
 		return event.Event{}, problem

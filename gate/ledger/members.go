@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"crypto/sha256"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,9 @@ type Members struct {
 	hints         hintMembers
 	// These are of a chain: gate's, or okgate's, whose entries also have a "tool".
 	hasSeq, hasPrevHash, hasPrev, hasHash bool
+	// isAdded marks an event that was handed to a recorder, and not found in a file.
+	isAdded bool
+
 	// Only a ledger has these. Elsewhere they may be arguments.
 	inLedger                 bool
 	server, class, recording string
@@ -158,7 +162,7 @@ func (m *Members) isOtherKind() bool {
 	case event.Prompt, event.Response, event.Result, event.Checkpoint:
 		return true
 	default:
-		return m.inLedger && m.kind != ""
+		return m.inLedger && m.kind != "" || m.isAdded && slices.Contains(AddedKinds(), event.Kind(m.kind))
 	}
 }
 

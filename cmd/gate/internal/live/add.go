@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"strings"
 
@@ -59,12 +60,29 @@ It prints each call's id. Add a call before it runs, and its result after.`,
 		setting.Text("id", "ID", "the call's id (default a new one)", &given.ID),
 		cli.OneOf("outcome", "WORD", "ran, failed, denied or faked",
 			func(o event.Outcome) { given.Outcome = o }, event.Outcomes()...),
-		cli.OneOf("kind", "KIND", "what is added if not a call: result, prompt, response or checkpoint",
-			func(k event.Kind) { given.Kind = k }, event.Result, event.Prompt, event.Response, event.Checkpoint),
-		setting.Text("text", "TEXT", "the text of a result, prompt or response", &text))
+		cli.OneOf("kind", "KIND",
+			"if not a call: result, prompt, response, checkpoint, intent, decision, retry, error or recovery",
+			func(k event.Kind) { given.Kind = k }, ledger.AddedKinds()...),
+		setting.Text("text", "TEXT", "the text of what is no call", &text),
+		approvedBy(&given))
 	rec.addNames(cmd)
 	rec.addFlags(cmd)
 	return cmd
+}
+
+// approvedBy has no variable, which would approve every call of a script.
+func approvedBy(e *event.Event) setting.Setting {
+	return setting.Setting{
+		Name: "approved-by", Value: "NAME", Many: true, FlagOnly: true,
+		Usage: "a person who approved the call before it ran; repeat it for several",
+		Set: func(name string) error {
+			if strings.TrimSpace(name) == "" {
+				return errors.New("give the person's name")
+			}
+			e.ApprovedBy = append(e.ApprovedBy, strings.TrimSpace(name))
+			return nil
+		},
+	}
 }
 
 func eventsToAdd(arg string, e event.Event, params, text string) ([]event.Event, error) {
@@ -97,7 +115,14 @@ func fillIn(events []event.Event, given event.Event) error {
 		e := &events[i]
 		e.ID = cmp.Or(e.ID, given.ID)
 		e.Outcome = cmp.Or(e.Outcome, given.Outcome)
+		if e.ApprovedBy == nil {
+			e.ApprovedBy = given.ApprovedBy
+		}
 		switch {
+		case e.ApprovedBy != nil && e.Kind != event.ToolCall && e.Kind != event.Result:
+			return cli.Usage("only a call or its result can be approved, and this is a %s", e.Kind)
+		case e.Kind == "error" && e.ID != "":
+			e.Outcome = cmp.Or(e.Outcome, event.Failed)
 		case e.Kind == event.Result && e.ID == "":
 			return cli.Usage(`a result needs the id of its call: give --id, or "external_id"`)
 		case e.Kind == event.ToolCall:
