@@ -39,6 +39,9 @@ const (
 	AgentAsks
 	// Queue refuses the call until it has been approved: see [Approvals].
 	Queue
+	// Hold is Queue for a front that waits for the decision and then makes the request
+	// again. Until then the answer is [Wait] and nothing is recorded, so it is one call.
+	Hold
 )
 
 // An Answer is what a front must do with a call.
@@ -50,9 +53,13 @@ const (
 	Ask           // have the agent ask its user
 	Fake          // answer it without running it
 	Refuse        // tell the agent the call's Refusal
+	Wait          // see [Hold]
 )
 
-var outcomes = map[Answer]event.Outcome{Fake: event.Faked, Refuse: event.Denied}
+// held is the outcome of a call that is not to be written yet.
+const held event.Outcome = "held"
+
+var outcomes = map[Answer]event.Outcome{Fake: event.Faked, Refuse: event.Denied, Wait: held}
 
 // A Call is one that the guard has answered.
 type Call struct {
@@ -113,7 +120,7 @@ func (g *Guard) Before(r Request) (*Call, error) {
 		}
 		return outcomes[c.Answer], r.notes(c)
 	})
-	c.Recorded = err == nil
+	c.Recorded = err == nil && c.Answer != Wait
 	if err != nil {
 		if c.Answer == Run && c.Approval != nil {
 			g.Approvals().giveBack(c.Approval)
@@ -201,6 +208,9 @@ func (g *Guard) seekApproval(c *Call, r *Request, ruling *policy.Ruling) {
 		c.refuse(approvalDenied(approval))
 	case Pending:
 		c.refuse(approvalRequired(approval, g.approveCommand(approval)))
+		if r.Asking == Hold {
+			c.Answer = Wait
+		}
 	}
 }
 

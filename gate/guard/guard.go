@@ -53,6 +53,9 @@ type Options struct {
 	Store Store
 	// Known are secrets that the front holds itself. They are never stored, whatever they look like.
 	Known redact.Known
+	// FlushLater lets a call run before its line is on the disk. It is for a front
+	// that calls [Guard.Flush] before it takes back its [Guard.MarkUnfinished].
+	FlushLater bool
 	// RotateAt, KeepFiles and KeepFor are those of [ledger.Writer].
 	RotateAt  int64
 	KeepFiles int

@@ -7,8 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/agentgate/agentgate/attestation/durable"
+	chained "github.com/agentgate/agentgate/attestation/ledger"
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/project"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -50,4 +53,17 @@ func NoteLost(root, dir, session string, cause error) {
 			return
 		}
 	}
+}
+
+// UnfinishedMarker is the path of the file that [Guard.MarkUnfinished] writes.
+func (g *Guard) UnfinishedMarker(recording string) string {
+	return filepath.Join(g.Dir(), recording+ledger.UnfinishedSuffix)
+}
+
+// MarkUnfinished fails every check of the folder until the marker is removed. A
+// recorder that is killed then leaves no run that passes without its calls.
+func (g *Guard) MarkUnfinished(recording, session string) error {
+	var head chained.Head
+	line := ledger.Encode(&event.Event{Kind: event.Unfinished, Session: session, Time: now()})
+	return durable.Write(g.UnfinishedMarker(recording), 0o644, durable.Bytes(head.Append(nil, line)))
 }

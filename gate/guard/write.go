@@ -156,11 +156,14 @@ func (g *Guard) flush(lines ...*line) error {
 	case last.Kind == event.Checkpoint && last.Tool != event.SessionStart:
 		g.endTurn(last)
 		return cannotRecord(g.writer.Sync())
-	case last.Kind == event.ToolCall:
+	case last.Kind == event.ToolCall && !g.options.FlushLater:
 		return cannotRecord(g.writer.SyncSoon())
 	}
 	return nil
 }
+
+// Flush puts all that was recorded on the disk.
+func (g *Guard) Flush() error { return cannotRecord(g.writer.Sync()) }
 
 // keepsAnswers reports whether each line must say how the rules across calls
 // answered, since the lines that they went by may be pruned.
@@ -229,7 +232,7 @@ func (g *Guard) decideAndAppend(t *chained.Tail, m *memory, l *line, outcomeOf o
 		}
 		return l.stored.Outcome
 	})
-	if err != nil {
+	if err != nil || l.stored.Outcome == held {
 		return err
 	}
 	if g.keepsAnswers() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/ledger"
@@ -139,8 +138,6 @@ func (s *session) warnUnrecorded(err error) {
 	}
 }
 
-const approvalPoll = 200 * time.Millisecond
-
 // hold keeps a call open until a person decides, and then judges it afresh.
 // Other calls go on meanwhile.
 func (s *session) hold(clientAlive context.Context, r *request, c *call) {
@@ -151,7 +148,7 @@ func (s *session) hold(clientAlive context.Context, r *request, c *call) {
 	s.mu.Unlock()
 	s.waiters.Go(func() {
 		defer s.refuseOnPanic(r)
-		decided := s.awaitDecision(ctx, c.guarded.Approval.ID)
+		decided := s.guard.AwaitDecision(ctx, c.guarded.Approval.ID)
 		if s.takePending(r.ID) == nil {
 			return // withdrawn
 		}
@@ -162,20 +159,6 @@ func (s *session) hold(clientAlive context.Context, r *request, c *call) {
 		}
 		s.carryOut(r, c)
 	})
-}
-
-// awaitDecision takes the kill switch for a decision too.
-func (s *session) awaitDecision(ctx context.Context, id string) bool {
-	for tick := time.Tick(approvalPoll); ; {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-tick:
-			if !s.guard.Approvals().IsPending(id) || s.Kill.Reason() != "" {
-				return true
-			}
-		}
-	}
 }
 
 func (s *session) refuseOnPanic(r *request) {

@@ -90,12 +90,7 @@ func (s *session) fake(r *request, c *call) {
 	switch {
 	case s.PlainFakes && schema.Fits(output, plainFake):
 	case output == "":
-		var answer event.Object
-		answer.Raw("ok", "true")
-		answer.Text("id", id)
-		answer.Raw("dry_run", "true")
-		answer.Text("message", "dry run: "+c.event.Tool+" was recorded, not run")
-		text = answer.String()
+		text = guard.StandIn(c.event.Tool, c.event.ID)
 	default:
 		text, ok = schema.Sample(output, schema.Call{Args: c.args, ID: id, Now: time.Now()})
 	}

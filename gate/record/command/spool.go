@@ -11,14 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
 
-	"github.com/agentgate/agentgate/attestation/ledger"
 	"github.com/agentgate/agentgate/gate/guard"
-	codec "github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -50,9 +47,7 @@ const (
 )
 
 func (s *spool) path(suffix string) string { return filepath.Join(s.guard.StateDir(), s.id+suffix) }
-func (s *spool) marker() string {
-	return filepath.Join(s.guard.Dir(), s.id+codec.UnfinishedSuffix)
-}
+func (s *spool) marker() string            { return s.guard.UnfinishedMarker(s.id) }
 
 func newSpool(g *guard.Guard, session string) (*spool, error) {
 	// Any write makes the folder of the state, and proves that there is room.
@@ -64,19 +59,12 @@ func newSpool(g *guard.Guard, session string) (*spool, error) {
 	if err := s.lock.Lock(); err != nil {
 		return nil, err
 	}
-	return s, s.mark()
+	return s, g.MarkUnfinished(s.id, session)
 }
 
 func (s *spool) release() {
 	_ = s.lock.Close()
 	_ = os.Remove(s.lock.Path()) // a stray lock harms nothing
-}
-
-func (s *spool) mark() error {
-	var head ledger.Head
-	now := time.Now().Truncate(time.Microsecond)
-	line := codec.Encode(&event.Event{Kind: event.Unfinished, Session: s.session, Time: now})
-	return os.WriteFile(s.marker(), head.Append(nil, line), 0o644)
 }
 
 func (s *spool) add(line []byte) error {

@@ -5,5 +5,7 @@ import "github.com/spf13/cobra"
 
 // Commands returns them all.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newAdd(), newDoctor(), newGitHook(), newHook(), newInit(), newMCP(), newPush(), newRecord()}
+	return []*cobra.Command{
+		newAdd(), newDoctor(), newGitHook(), newHook(), newInit(), newMCP(), newPush(), newRecord(), newStream(),
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
-	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/mcp/proxy"
 	"github.com/agentgate/agentgate/gate/setting"
 )
@@ -52,13 +51,7 @@ upstreams of an okgate.yaml. The exit code is the server's.`,
 		SuggestionsMinimumDistance: 2,
 		RunE:                       func(_ *cobra.Command, command []string) error { return f.run(command) },
 	}
-	cli.AddSettings(cmd, setting.Setting{
-		Name: "mode", Value: "MODE", Usage: "observe, dry-run or enforce (default observe, or the okgate.yaml's)",
-		Set: func(text string) (err error) {
-			f.recording.Mode, err = guard.ParseMode(text)
-			return err
-		},
-	})
+	cli.AddSettings(cmd, f.recording.modeSetting("observe, dry-run or enforce (default observe, or the okgate.yaml's)"))
 	flags := cmd.Flags()
 	flags.StringVar(&f.server, "server", "", "the server's `NAME` in the ledger (default its program or host)")
 	flags.StringVar(&f.url, "url", "", "`URL` of a streamable HTTP server")
@@ -69,10 +62,7 @@ upstreams of an okgate.yaml. The exit code is the server's.`,
 	flags.StringVar(&f.recording.Session, "session", "",
 		"`NAME` under which caps and approvals carry over a restart (default a new session)")
 	flags.StringVar(&f.recording.Agent, "agent", "", "`NAME` of the agent, for the ledger and its rules (default mcp)")
-	cli.AddSettings(cmd,
-		durationSetting("approval-ttl", "how long a request for approval lasts (default 1h)", &f.recording.ApprovalTTL),
-		durationSetting("approval-wait", "keep a call open this long for its approval (default refuse at once)",
-			&f.ApprovalWait))
+	f.recording.addApprovalFlags(cmd, &f.ApprovalWait)
 	f.recording.addFlags(cmd)
 	cmd.AddCommand(newMCPApprovals(), newMCPApprove(), newMCPDeny(), newMCPKill(), newMCPResume())
 	return cmd

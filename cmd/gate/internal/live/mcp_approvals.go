@@ -70,7 +70,11 @@ func newMCPApprovals() *cobra.Command {
 
 // printApproval shows the arguments whole: a person must see all that they approve.
 func printApproval(p *terminal.Printer, a *guard.Approval) {
-	p.Line("%s  %s  %s on %s", a.ID, a.Status, a.Tool, a.Server)
+	if a.Server == "" {
+		p.Line("%s  %s  %s", a.ID, a.Status, a.Tool)
+	} else {
+		p.Line("%s  %s  %s on %s", a.ID, a.Status, a.Tool, a.Server)
+	}
 	p.Line("  arguments: %s", a.Args)
 	for _, number := range a.Numbers {
 		p.Line("  redacted: %s", number)

@@ -47,6 +47,19 @@ func (r *recording) addNames(cmd *cobra.Command) {
 		setting.Text("agent", "NAME", "the agent that acted", &r.Agent))
 }
 
+func (r *recording) modeSetting(usage string) setting.Setting {
+	return setting.Setting{Name: "mode", Value: "MODE", Usage: usage, Set: func(text string) (err error) {
+		r.Mode, err = guard.ParseMode(text)
+		return err
+	}}
+}
+
+func (r *recording) addApprovalFlags(cmd *cobra.Command, wait *time.Duration) {
+	cli.AddSettings(cmd,
+		durationSetting("approval-ttl", "how long a request for approval lasts (default 1h)", &r.ApprovalTTL),
+		durationSetting("approval-wait", "keep a call open this long for its approval (default refuse at once)", wait))
+}
+
 func (r *recording) options() guard.Options {
 	options := r.Options
 	options.Permissions = r.config.Permissions

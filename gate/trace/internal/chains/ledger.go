@@ -74,7 +74,7 @@ func (l *ledgerLine) emit(f format.ChainedFile) {
 			"correct what the import reported, and import again")
 	case l.Kind == event.Unfinished && f.Wanted().Calls:
 		f.FailForGap(0, "the recording of run "+redact.Name(l.Session).String()+" has not finished, so its calls are missing",
-			`wait for "gate record" to end. If it was killed, run it again, or accept the gap: `+
+			`wait for the recorded program to end. If it was killed, run it again, or accept the gap: `+
 				`"gate doctor --fix" stores the calls that had arrived; then remove this file`)
 	case l.Kind == event.Lost && f.Wanted().Calls:
 		f.FailForGap(l.Line, "something that the agent did could not be recorded, so this run is incomplete",
