@@ -118,6 +118,9 @@ type Counts struct {
 	Unmapped  int `json:"unmapped"`
 	Unchecked int `json:"unchecked"`
 	Notices   int `json:"notices,omitzero"`
+	// Approved calls passed on the record's word that people approved them. Held ones never ran.
+	Approved int `json:"approved,omitzero"`
+	Held     int `json:"held,omitzero"`
 }
 
 // A Source is the change that a CI job ran on.

@@ -88,6 +88,9 @@ func caveatsOf(p *attestation.Predicate) string {
 	if p.Gaps > 0 {
 		caveats = append(caveats, words.Count(p.Gaps, "missing or incomplete record")+" accepted")
 	}
+	if p.Counts.Approved > 0 {
+		caveats = append(caveats, words.Count(p.Counts.Approved, "call")+" recorded as approved")
+	}
 	if len(p.ApprovedBy) > 0 {
 		caveats = append(caveats, "approved by "+strings.Join(p.ApprovedBy, " and "))
 	}

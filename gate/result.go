@@ -228,6 +228,14 @@ func (r *Result) Findings() []*policy.Finding {
 	return append(failing, others...)
 }
 
+// AllFindings is [Result.Findings], followed by the passes that have a notice or were approved.
+func (r *Result) AllFindings() []*policy.Finding {
+	if r.Judgement == nil {
+		return nil
+	}
+	return append(r.Findings(), r.Judgement.Noted...)
+}
+
 func (r *Result) conclude() *Result {
 	r.ExitCode = ExitPassed
 	r.FailedStage = ""

@@ -12,7 +12,7 @@ import (
 // An Explanation is the decision on one call, with every rule that was tried.
 type Explanation struct {
 	Decision
-	// Tried is in the order of judging. Nothing is tried after a refusal.
+	// Tried is in the order of judging.
 	Tried []Trial `json:"tried"`
 }
 

@@ -27,9 +27,26 @@ func (j *Judge) Finish() *Judgement {
 		judgement.made = p.made
 	}
 	j.joinVerdicts(pairs)
+	j.applyOversight()
 	judgement.sumUp(peaks)
 	judgement.groupBySession()
 	return judgement
+}
+
+// applyOversight comes last, since a call's result or second line may be the one that names its approvers.
+func (j *Judge) applyOversight() {
+	for n := range j.journal.Overseen() {
+		entry := j.journal.Entry(n)
+		if entry.Node == notJudged {
+			continue
+		}
+		node, told := j.verdicts.nodes[entry.Node], j.journal.Oversight(n)
+		record := oversight{denied: node.denied || told.DeniedLater}
+		if node.objected {
+			record.approvedBy = min(len(told.Approvers), node.approvers)
+		}
+		entry.Node = j.verdicts.overseen(node, record).index
+	}
 }
 
 // A pass takes the state through a journal, as a [Live] does call by call.
@@ -81,7 +98,6 @@ func (p *pass) run(order []journal.Moment, peaks *peaks) {
 	}
 	// These are added to the fullest window of the run, which is only known now.
 	for _, call := range p.untimed {
-		call.step.Refused = p.isRefused(call.step.Number)
 		p.object(call.step.Number, p.state.Apply(&call.step, nil))
 		peaks.take(&call.step, call.position)
 	}
@@ -110,7 +126,6 @@ func (p *pass) apply(m journal.Moment, position int) []assess.DetailedHit {
 	if p.step.Time == state.NoTime && len(p.rules.set.Limits) > 0 {
 		p.postponeCharges(origin.Outcome, position)
 	}
-	p.step.Refused = p.isRefused(n)
 	return p.state.Apply(&p.step, nil)
 }
 
@@ -153,15 +168,16 @@ func (p *pass) object(n int, hits []assess.DetailedHit) {
 			p.objections[objection{entry: n, rule: hit.Rule}] = true
 		}
 		entry := p.journal.Entry(n)
-		counts := hit.Waiver == nil
-		if counts && hit.Detail != "" && !p.isRefused(n) {
+		node := p.verdicts.nodes[entry.Node]
+		tips := hit.Objects() && !node.refused || hit.IsNotice() && !node.objected
+		if tips && hit.Detail != "" {
 			p.previews.addDetail(n, hit)
 		}
 		if kept := p.previews.byEntry[n]; kept != nil {
 			kept.addObjection(hit.Hit)
 		}
-		entry.Node = p.verdicts.next(p.verdicts.nodes[entry.Node], hit.Hit).index
-		entry.AcrossCalls = entry.AcrossCalls || counts
+		entry.Node = p.verdicts.next(node, hit.Hit).index
+		entry.AcrossCalls = entry.AcrossCalls || hit.Objects()
 	}
 }
 

@@ -20,7 +20,8 @@ type Judgement struct {
 	// Pass counts those in which every call passes.
 	Sessions    Counts
 	Tools       []ToolCounts // busiest first
-	Findings    []*Finding   // worst first; passes are not findings
+	Findings    []*Finding   // worst first: see [Ruling.Objects]
+	Noted       []*Finding   // notices first: see [Ruling.IsNoted]
 	Rules       []RuleUse    // in the order of the rules file
 	Limits      []LimitUse   // rolling limits and caps
 	Waivers     []WaiverUse  // all that the rules have, used or not
@@ -55,10 +56,14 @@ type Finding struct {
 	// ClearedBy names the people who have accepted the calls: see [Judgement.Clear].
 	ClearedBy []redact.Text `json:"cleared_by,omitempty"`
 	// InBaseline is for the caller to set, if an earlier run had such calls as often.
-	InBaseline bool   `json:"in_baseline,omitzero"`
-	Count      int    `json:"count"`
-	Sessions   int    `json:"sessions"` // that have one of the calls
-	Examples   []Call `json:"examples"` // the earliest
+	InBaseline bool `json:"in_baseline,omitzero"`
+	// ApprovedBy has the first of the people whom the record names for the calls, whether or not they were enough.
+	ApprovedBy []redact.Text `json:"approved_by,omitempty"`
+	Count      int           `json:"count"`
+	// Ran counts the calls that are recorded as having run, if only to fail.
+	Ran      int    `json:"ran,omitzero"`
+	Sessions int    `json:"sessions"` // that have one of the calls
+	Examples []Call `json:"examples"` // the earliest
 
 	waivers  []int   // by their index
 	sessions []int32 // by their number
@@ -76,6 +81,29 @@ func (f *Finding) Name() redact.Text {
 		return redact.Sprintf("%s of %s", f.Kind, f.Tool)
 	}
 	return f.Tool
+}
+
+// WithoutCalls returns a copy to which [Finding.AddCall] can add some of the calls again.
+func (f *Finding) WithoutCalls() *Finding {
+	return &Finding{
+		Tool: f.Tool, Kind: f.Kind, Ruling: f.Ruling,
+		Reversibility: f.Reversibility, Denied: f.Denied, ClearedBy: f.ClearedBy,
+	}
+}
+
+const approversPerFinding = 20
+
+// AddCall counts one call.
+func (f *Finding) AddCall(outcome event.Outcome, approvers []redact.Text) {
+	f.Count++
+	if outcome.HasRun() {
+		f.Ran++
+	}
+	for _, name := range approvers {
+		if len(f.ApprovedBy) < approversPerFinding && !slices.Contains(f.ApprovedBy, name) {
+			f.ApprovedBy = append(f.ApprovedBy, name)
+		}
+	}
 }
 
 // Calls yields the examples, as [Judgement.Calls] yields all.
@@ -105,6 +133,10 @@ type Call struct {
 	// long run only early calls have them.
 	Preview redact.Text `json:"preview,omitzero"`
 	Detail  redact.Text `json:"detail,omitzero"`
+	// Matches are the texts on which rules fired, where Preview and Detail do not show them.
+	Matches []Match `json:"matches,omitempty"`
+	// ApprovedBy are the people who approved it, as the record has them.
+	ApprovedBy []redact.Text `json:"approved_by,omitempty"`
 	// Act is a digest of the tool, folder and arguments, by which a waiver can
 	// name them. It too is only kept for early calls, without [Options.AllActs].
 	Act string `json:"act,omitempty"`
@@ -115,6 +147,12 @@ type Call struct {
 	Rules []redact.Text `json:"-"`
 	// AcrossCalls means that a rule across calls objected to it.
 	AcrossCalls bool `json:"-"`
+}
+
+// A Match is the part of a text on which a rule fired.
+type Match struct {
+	Rule redact.Text `json:"rule"`
+	Text redact.Text `json:"text"`
 }
 
 // RuleUse says how much one rule had to do. A rule that examined nothing has
@@ -169,6 +207,23 @@ func (j *Judgement) BySeq() iter.Seq2[int, *Finding] {
 	}
 }
 
+// ApproversBySeq has the [Call.ApprovedBy] of each call that has some, by its ordinal.
+func (j *Judgement) ApproversBySeq() map[int][]redact.Text {
+	approvers := map[int][]redact.Text{}
+	for n := range j.judge.journal.Overseen() {
+		approvers[int(j.judge.journal.Entry(n).Seq)] = j.approversOf(n)
+	}
+	return approvers
+}
+
+func (j *Judgement) approversOf(n int) []redact.Text {
+	var names []redact.Text
+	for _, name := range j.judge.journal.Oversight(n).Approvers {
+		names = append(names, redact.Name(name))
+	}
+	return names
+}
+
 // Made settles the removals of the call with this ordinal: it says which of
 // their trees the call's session had made.
 func (j *Judgement) Made(seq int) action.Owned { return j.made[seq] }
@@ -194,11 +249,13 @@ func (j *Judgement) Clear(f *Finding, by []string) { f.ClearedBy = redact.String
 
 // Outstanding is Counts, with the calls of findings that are not outstanding as passes.
 func (j *Judgement) Outstanding() Counts {
-	c := Counts{Total: j.Counts.Pass, Pass: j.Counts.Pass}
-	for _, f := range j.Findings {
-		if !f.IsOutstanding() {
+	var c Counts
+	for _, node := range j.judge.verdicts.nodes {
+		switch f := node.finding; {
+		case f == nil:
+		case !f.IsOutstanding():
 			c.Add(&Ruling{Verdict: Pass}, f.Count)
-		} else {
+		default:
 			c.Add(f.Ruling, f.Count)
 		}
 	}
@@ -256,12 +313,17 @@ func (j *Judgement) call(n int) Call {
 		Outcome:     origin.Outcome,
 		AcrossCalls: entry.AcrossCalls,
 	}
+	call.ApprovedBy = j.approversOf(n)
+	if j.judge.journal.Oversight(n).DeniedLater {
+		call.Outcome = event.Denied
+	}
 	p := j.judge.previews.byEntry[n]
 	if p == nil {
 		return call
 	}
 	call.Preview = p.args
 	call.Detail = p.detail
+	call.Matches = p.matches(j.nodeOf(n))
 	call.Act = p.act
 	call.Digest = p.digest
 	for _, rule := range p.objecting {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/journal"
@@ -14,8 +15,8 @@ import (
 
 // A Live decides events as they come, and gives the verdicts that a [Judge]
 // will give on their record, provided that none [Live.IsLate]. Only a
-// requirement that falls due at the end of a session is left to the Judge. It is
-// safe for concurrent use.
+// requirement that falls due at the end of a session is left to the Judge, and an
+// approval or denial that a later line tells of. It is safe for concurrent use.
 type Live struct {
 	mutex    sync.Mutex
 	rules    *Rules
@@ -94,11 +95,10 @@ func (l *Live) Decide(e *event.Event, outcomeOf func(*Decision) event.Outcome) (
 		assessment = l.assessor.Assess(e, effects)
 	}
 	step.Observations = assessment.Observations
-	step.Refused = assessment.Refused()
 
 	var decision *Decision
 	l.state.Apply(&step, func(across []assess.DetailedHit) {
-		decision = l.newDecision(&assessment, across)
+		decision = l.newDecision(e, &assessment, across)
 		decision.Answers = step.Answers
 		if outcomeOf == nil {
 			return
@@ -111,33 +111,25 @@ func (l *Live) Decide(e *event.Event, outcomeOf func(*Decision) event.Outcome) (
 	return decision, nil
 }
 
-func (l *Live) newDecision(a *assess.Assessment, across []assess.DetailedHit) *Decision {
-	d := l.decisionBy(a, slices.Concat(a.Hits, across))
-	if !d.Unmapped {
-		return d
+func (l *Live) newDecision(e *event.Event, a *assess.Assessment, across []assess.DetailedHit) *Decision {
+	hits := slices.Concat(a.Hits, across)
+	d := l.decisionBy(e, a, hits)
+	if d.Unmapped {
+		isUnmapped := func(h assess.DetailedHit) bool { return h.Rule.Role == ruleset.RoleUnmapped }
+		d.IfListed = l.decisionBy(e, a, slices.DeleteFunc(hits, isUnmapped))
 	}
-
-	others := slices.Clone(a.Hits)
-	for _, h := range a.Further {
-		others = append(others, assess.DetailedHit{Hit: h})
-	}
-	others = slices.DeleteFunc(others, func(h assess.DetailedHit) bool { return h.Rule.Role == ruleset.RoleUnmapped })
-	d.IfListed = l.decisionBy(a, append(others, across...))
 	return d
 }
 
-func (l *Live) decisionBy(a *assess.Assessment, hits []assess.DetailedHit) *Decision {
+func (l *Live) decisionBy(e *event.Event, a *assess.Assessment, hits []assess.DetailedHit) *Decision {
 	var counted []assess.Hit
 	for _, h := range hits {
 		if !slices.Contains(counted, h.Hit) {
 			counted = append(counted, h.Hit)
 		}
-		if h.Refuses() {
-			break
-		}
 	}
-
-	d := &Decision{Ruling: newRuling(counted, reasonFor), Class: a.Class, Fake: a.Fake}
+	record := oversight{approvedBy: len(agents.People(e.ApprovedBy, e.Actor)), denied: e.Outcome == event.Denied}
+	d := &Decision{Ruling: newRuling(counted, record, reasonFor), Class: a.Class, Fake: a.Fake}
 	if d.Verdict != Pass && !l.options.NoPreviews {
 		d.Detail = detailOf(hits)
 	}

@@ -33,6 +33,8 @@ tools:
 caps:
   - {tool: edit, calls: 4, per: session}
   - {spend: 4, per: day, on_exceed: escalate}
+notice: [{tool: pay, when: {field: n, op: ">", value: 2}}, {tool: edit, after: {tool: push}}]
+lower: [{owner: o, reason: r, expires: 2999-01-01, scope: {tool: edit, actor: x}}]
 loop: {repeats: 2, read_repeats: 3, window: 5, ignore: [o]}
 require: [{call: {tool: test}, after: {tool: edit}, before: {tool: push}}]
 waivers: [{owner: o, reason: r, expires: 2999-01-01, scope: {rule: "caps/*", when: {field: w, op: exists}}}]`
@@ -51,6 +53,9 @@ func randomRun(random *rand.Rand) []event.Event {
 			e.Args.JSON = ""
 		}
 		e.ID, e.Time, e.Session, e.Actor, e.Cwd = strconv.Itoa(i), now, pick("a", "b"), pick("x", "y"), "/repo"
+		if i%4 == 0 {
+			e.ApprovedBy = []string{"x"} // a person, except where x is the agent
+		}
 		if i > 0 && random.IntN(3) == 0 {
 			earlier := events[max(0, i-1-random.IntN(3))]
 			e = event.Event{Kind: event.Result, ID: earlier.ID, Session: earlier.Session, Time: now, Outcome: event.Outcome(pick("ran", "ran", "failed", "denied"))}
@@ -135,6 +140,7 @@ func TestLiveAgreesWithTheJudgeOnItsLedger(t *testing.T) {
 			}
 		}
 		for i, want := range rulings(rules, ledger) {
+			decided[i].Held = decided[i].Held || want.Held // by a result that was still to come
 			if !reflect.DeepEqual(decided[i], want) {
 				t.Fatalf("seed %d, call %d:\n live %+v\njudge %+v", seed, i, decided[i], want)
 			}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/assess"
@@ -25,6 +26,7 @@ type preview struct {
 	// act is empty if only the call itself can be named, by digest.
 	act, digest string
 	objecting   []*ruleset.Rule
+	excerpts    []assess.Excerpt
 }
 
 type previews struct {
@@ -54,6 +56,7 @@ func (p *previews) add(entry int, e *event.Event, node *verdictNode, a *assess.A
 	if !p.options.NoPreviews {
 		p.of(entry).args = redact.Preview(e.Args)
 		p.of(entry).detail = detailOf(a.Hits)
+		p.of(entry).excerpts = a.Excerpts(e)
 	}
 }
 
@@ -79,15 +82,30 @@ func (p *preview) addDraft(e *event.Event, a *assess.Assessment) {
 	for _, hit := range a.Hits {
 		p.addObjection(hit.Hit)
 	}
-	for _, hit := range a.Further {
-		p.addObjection(hit)
-	}
 }
 
 func (p *preview) addObjection(hit assess.Hit) {
-	if hit.Waiver == nil && hit.Rule.Verdict != Pass && !slices.Contains(p.objecting, hit.Rule) {
+	if hit.Objects() && !slices.Contains(p.objecting, hit.Rule) {
 		p.objecting = append(p.objecting, hit.Rule)
 	}
+}
+
+// shownPreviewBytes is as much of a preview as every report shows.
+const shownPreviewBytes = 200
+
+// matches keeps the excerpts of the rules that did fire in the end, and that are news.
+func (p *preview) matches(node *verdictNode) []Match {
+	var matches []Match
+	for _, excerpt := range p.excerpts {
+		fired := slices.ContainsFunc(node.hits(), func(h assess.Hit) bool { return h.Rule == excerpt.Rule })
+		text := strings.Trim(excerpt.Text.String(), "…")
+		isShown := strings.Contains(p.args.Clip(shownPreviewBytes).OneLine().String(), text) ||
+			strings.Contains(p.detail.OneLine().String(), text)
+		if fired && !isShown {
+			matches = append(matches, Match{Rule: redact.Name(excerpt.Rule.ID), Text: excerpt.Text})
+		}
+	}
+	return matches
 }
 
 func (p *previews) wantsDetail(rule *ruleset.Rule) bool {
@@ -103,18 +121,23 @@ func (p *previews) addDetail(entry int, hit assess.DetailedHit) {
 	p.of(entry).detail = redact.Name(hit.Detail)
 }
 
-// detailOf says what tipped the verdict that the hits come to.
+// detailOf says what tipped the verdict that the hits come to, or else a notice.
 func detailOf(hits []assess.DetailedHit) redact.Text {
+	if refusal := slices.IndexFunc(hits, assess.DetailedHit.Refuses); refusal >= 0 {
+		hits = hits[refusal : refusal+1]
+	}
+	someObject := slices.ContainsFunc(hits, assess.DetailedHit.Objects)
 	var best *assess.DetailedHit
 	for i := range hits {
 		h := &hits[i]
 		hasDetail := h.Params != "" || h.Detail != ""
-		if h.Waiver == nil && hasDetail && (best == nil || h.Weight() > best.Weight()) {
+		tips := h.Objects() || !someObject && h.IsNotice()
+		if tips && hasDetail && (best == nil || h.Weight() > best.Weight()) {
 			best = h
 		}
 	}
 	switch {
-	case best == nil, !best.Refuses() && slices.ContainsFunc(hits, assess.DetailedHit.Refuses):
+	case best == nil:
 		return redact.Text{}
 	case best.Params != "":
 		params := redact.Preview(event.Args{JSON: best.Params})

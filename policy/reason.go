@@ -54,6 +54,8 @@ func reasonFor(h assess.Hit) Reason {
 	rule, usual := h.Rule, roleWords[h.Rule.Role]
 	text, fix := cmp.Or(rule.Reason, rule.Text), cmp.Or(rule.Fix, usual.fix)
 	switch {
+	case h.IsNotice() && !rule.IsNotice():
+		fix = `none is needed while the rule stands under "lower"`
 	case rule.IsNotice():
 		fix = `none is needed; to have a person approve such calls, name the rule under "raise"`
 	case rule.IsBuiltIn() && rule.Role != ruleset.RoleUnmapped:

@@ -42,7 +42,7 @@ type Rules struct {
 	Sources []Source
 	// Thresholds are the max-* limits that the files set.
 	Thresholds Thresholds
-	// Dialect is "runledger", "agentguard" or "okgate" for another tool's file.
+	// Dialect is "runledger", "agentguard", "agenttrace" or "okgate" for another tool's file.
 	Dialect string
 	// Mistakes are rules that can never fire. They fail a check, and do not keep
 	// the other rules from being applied.

@@ -72,14 +72,18 @@ func (j *Judgement) countSessions(isChosen func(*Finding) bool) Counts {
 		}
 		return len(distinct(sessions))
 	}
+	needApproval := with(func(f *Finding) bool { return f.Verdict == Approval })
+	pending := with(func(f *Finding) bool { return f.Verdict == Approval && !f.Held })
 	return Counts{
 		Total:     j.Sessions.Total,
 		Pass:      j.Sessions.Total - with(func(f *Finding) bool { return f.Verdict != Pass }),
-		Approval:  with(func(f *Finding) bool { return f.Verdict == Approval }),
+		Approval:  needApproval,
 		Refused:   with(func(f *Finding) bool { return f.Verdict == Refused }),
 		Unmapped:  with(func(f *Finding) bool { return f.Unmapped }),
 		Unchecked: with(func(f *Finding) bool { return f.Unchecked }),
 		Notices:   with(func(f *Finding) bool { return len(f.Notices) > 0 }),
+		Approved:  with(func(f *Finding) bool { return f.Approved }),
+		Held:      needApproval - pending, // those in which every such call was held back
 	}
 }
 

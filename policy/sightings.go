@@ -10,7 +10,7 @@ import (
 
 // A call that passes two fronts has a line from each. Both are judged, since each
 // front has its own name for the tool and its own session. The call is then
-// charged once, and gets one verdict with the reasons of both.
+// charged once, and gets one verdict with the reasons and approvers of both.
 
 // noteSighting keeps what the n-th entry says of an earlier line of its call.
 func (j *Judge) noteSighting(n int, e *event.Event) {
@@ -72,6 +72,8 @@ func (j *Judge) joinVerdicts(pairs []sightingPair) {
 			kept, dropped = dropped, kept
 			node, other = other, node
 		}
+		j.journal.ShareApprovers(pair.first, pair.second)
+		j.journal.ShareApprovers(pair.second, pair.first)
 		for _, hit := range other.hits() {
 			if !slices.Contains(node.hits(), hit) {
 				node = j.verdicts.next(node, hit)

@@ -16,6 +16,7 @@ import (
 // A finding lists this many of its calls, and a judgement about maxExamples.
 const (
 	examplesPerFinding = 100
+	examplesPerNoted   = 10
 	examplesPerWaiver  = 5
 	maxExamples        = 5000
 )
@@ -59,6 +60,10 @@ func (j *Judgement) sumUp(peaks *peaks) {
 	slices.SortStableFunc(j.Findings, func(a, b *Finding) int {
 		return cmp.Or(compareGravity(b.Ruling, a.Ruling), b.Count-a.Count)
 	})
+	slices.SortStableFunc(j.Noted, func(a, b *Finding) int {
+		hasNotices := func(f *Finding) int { return min(1, len(f.Notices)) }
+		return cmp.Or(hasNotices(b)-hasNotices(a), compareGravity(b.Ruling, a.Ruling), b.Count-a.Count)
+	})
 	for _, r := range j.judge.rules.set.Rules {
 		use := j.judge.tally.Uses[r.Index]
 		j.Rules = append(j.Rules, RuleUse{
@@ -78,14 +83,18 @@ func (j *Judgement) count(n, position int) {
 		node.finding = j.newFinding(node)
 	}
 	f := node.finding
-	f.Count++
+	entry := j.judge.journal.Entry(n)
+	f.AddCall(j.judge.journal.Origin(entry).Outcome, j.approversOf(n))
 	j.countWaived(f, n)
 	hasRoom := len(f.Examples) == 0 || len(f.Examples) < examplesPerFinding && j.examples < maxExamples
-	if f.Verdict != Pass && hasRoom {
+	switch {
+	case f.Objects() && hasRoom:
 		j.examples++
 		f.Examples = append(f.Examples, j.call(n))
+	case f.IsNoted() && len(f.Examples) < examplesPerNoted:
+		f.Examples = append(f.Examples, j.call(n))
 	}
-	if bucket, ok := j.Timeline.bucket(j.judge.journal.Entry(n).Time, position); ok {
+	if bucket, ok := j.Timeline.bucket(entry.Time, position); ok {
 		j.Timeline.Buckets[bucket][f.Verdict]++
 	} else {
 		j.Timeline.Untimed++
@@ -97,7 +106,7 @@ func (j *Judgement) newFinding(node *verdictNode) *Finding {
 	f := &Finding{
 		Tool:   redact.Name(cmp.Or(node.tool, string(node.kind))),
 		Kind:   redact.Name(string(node.kind)),
-		Ruling: newRuling(hits, j.reasonFor),
+		Ruling: newRuling(hits, node.oversight, j.reasonFor),
 		Denied: node.denied,
 	}
 	for _, h := range hits {
@@ -137,7 +146,7 @@ func (j *Judgement) countWaived(f *Finding, n int) {
 	}
 }
 
-// groupByTool fills in Counts, Tools and Findings.
+// groupByTool fills in Counts, Tools, Findings and Noted.
 func (j *Judgement) groupByTool() {
 	rows := map[redact.Text]int{}
 	for _, node := range j.judge.verdicts.nodes {
@@ -155,8 +164,11 @@ func (j *Judgement) groupByTool() {
 		}
 		j.Tools[rows[tool]].Add(f.Ruling, f.Count)
 		j.Counts.Add(f.Ruling, f.Count)
-		if f.Verdict != Pass {
+		switch {
+		case f.Objects():
 			j.Findings = append(j.Findings, f)
+		case f.IsNoted():
+			j.Noted = append(j.Noted, f)
 		}
 	}
 	slices.SortFunc(j.Tools, func(a, b ToolCounts) int { return cmp.Or(b.Total-a.Total, a.Tool.Compare(b.Tool)) })

@@ -21,9 +21,9 @@ func ParseMax(text string) (Max, error) { return ruleset.ParseMax(text) }
 // DefaultThresholds let no refused and no unchecked call through.
 func DefaultThresholds() Thresholds { return ruleset.DefaultThresholds() }
 
-// Counts are numbers of calls. Pass, Approval and Refused add up to Total;
-// unmapped and unchecked calls are among the last two. Notices counts the calls
-// that have one, whatever their verdict.
+// Counts are numbers of calls. Pass, Approval and Refused add up to Total.
+// Approved calls are among Pass, and unchecked and held ones among Approval. A
+// call may be unmapped, or have notices, whatever its verdict.
 type Counts struct {
 	Total     int `json:"total"`
 	Pass      int `json:"pass"`
@@ -32,6 +32,8 @@ type Counts struct {
 	Unmapped  int `json:"unmapped"`
 	Unchecked int `json:"unchecked"`
 	Notices   int `json:"notices"`
+	Approved  int `json:"approved"`
+	Held      int `json:"held"`
 }
 
 // Add counts n calls with the ruling.
@@ -51,6 +53,12 @@ func (c *Counts) Add(r *Ruling, n int) {
 	if r.Unchecked {
 		c.Unchecked += n
 	}
+	if r.Approved {
+		c.Approved += n
+	}
+	if r.Held {
+		c.Held += n
+	}
 	if len(r.Notices) > 0 {
 		c.Notices += n
 	}
@@ -63,7 +71,7 @@ func (c Counts) limitedBy(threshold string) int {
 	case ruleset.MaxUnchecked:
 		return c.Unchecked
 	case ruleset.MaxPending:
-		return c.Approval
+		return c.Approval - c.Held
 	}
 	return c.Unmapped
 }

@@ -27,9 +27,9 @@ const maxNodes = 20_000
 
 // A subject is what the calls of one finding have in common besides their hits.
 type subject struct {
-	tool   string
-	kind   event.Kind
-	denied bool
+	tool string
+	kind event.Kind
+	oversight
 }
 
 type edge struct {
@@ -51,24 +51,22 @@ type verdictNode struct {
 // A verdictSummary is all that some hits decide, short of the reasons.
 type verdictSummary struct {
 	objected, refused, unchecked, unmapped bool
-	noticed                                bool
+	noticed, review                        bool
 	approvers, severity                    int
 }
 
 func (s verdictSummary) with(h assess.Hit) verdictSummary {
-	if h.IsNotice() {
-		s.noticed = true
-		return s
-	}
-	if h.Waiver != nil {
+	s.noticed = s.noticed || h.IsNotice()
+	if s.refused || h.Waiver != nil || h.IsNotice() {
 		return s
 	}
 	return verdictSummary{
-		noticed:   s.noticed,
-		objected:  s.objected || h.Rule.Verdict != Pass,
+		objected:  s.objected || h.Objects(),
 		refused:   h.Refuses(),
 		unchecked: s.unchecked || h.IsUnchecked(),
 		unmapped:  s.unmapped || h.Rule.Role == ruleset.RoleUnmapped,
+		noticed:   s.noticed,
+		review:    s.review || h.Rule.Review,
 		approvers: max(s.approvers, h.Rule.Approvers),
 		severity:  max(s.severity, h.Severity().Rank()),
 	}
@@ -85,20 +83,34 @@ func (t *verdictTree) add(node verdictNode) *verdictNode {
 }
 
 func (t *verdictTree) rootOf(e *event.Event) *verdictNode {
-	key := subject{tool: e.Tool, kind: e.Kind, denied: e.Outcome == event.Denied}
+	return t.root(subject{tool: e.Tool, kind: e.Kind, oversight: oversight{denied: e.Outcome == event.Denied}})
+}
+
+func (t *verdictTree) root(key subject) *verdictNode {
 	root := t.roots[key]
 	if root == nil {
 		// Clone, or the key would hold on to its whole chunk of input.
-		kept := subject{tool: strings.Clone(e.Tool), kind: event.Kind(strings.Clone(string(e.Kind))), denied: key.denied}
+		kept := key
+		kept.tool = strings.Clone(key.tool)
+		kept.kind = event.Kind(strings.Clone(string(key.kind)))
 		root = t.add(verdictNode{subject: &kept})
 		t.roots[kept] = root
 	}
 	return root
 }
 
+// overseen returns the node that has the same hits under another oversight.
+func (t *verdictTree) overseen(from *verdictNode, record oversight) *verdictNode {
+	node := t.root(subject{tool: from.tool, kind: from.kind, oversight: record})
+	for _, hit := range from.hits() {
+		node = t.next(node, hit)
+	}
+	return node
+}
+
 // next returns the node of a call that meets one more hit.
 func (t *verdictTree) next(from *verdictNode, h assess.Hit) *verdictNode {
-	if from.refused {
+	if from.refused && !h.OutlastsRefusal() {
 		return from
 	}
 	key := edge{from: from, hit: h}
@@ -115,19 +127,19 @@ func (t *verdictTree) next(from *verdictNode, h assess.Hit) *verdictNode {
 
 func (t *verdictTree) grow(from *verdictNode, h assess.Hit) *verdictNode {
 	// Two actions of one name may meet the same rule.
-	if h.Action != "" && slices.Contains(from.hits(), h) {
+	if (h.Action != "" || from.refused) && slices.Contains(from.hits(), h) {
 		return from
 	}
-	if h.Refuses() {
-		// A refusal has one reason, so calls refused by one rule share a node.
-		waived := t.roots[*from.subject]
+	if h.Refuses() && !from.refused {
+		// Refused calls share a node if they differ only in hits that are not shown.
+		shown := t.roots[*from.subject]
 		for _, earlier := range from.hits() {
-			if earlier.Waiver != nil || earlier.IsNotice() {
-				waived = t.next(waived, earlier)
+			if earlier.Waiver != nil || earlier.OutlastsRefusal() {
+				shown = t.next(shown, earlier)
 			}
 		}
-		if waived != from {
-			return t.next(waived, h)
+		if shown != from {
+			return t.next(shown, h)
 		}
 	}
 	return t.add(verdictNode{subject: from.subject, parent: from, hit: h, verdictSummary: from.with(h)})

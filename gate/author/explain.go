@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/terminal"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
@@ -75,6 +76,10 @@ func (x *Explanation) Print(p *terminal.Printer) {
 	p.Blank()
 	p.Lead(verdictStyles[x.Verdict], "Verdict: "+x.Verdict.String(), "%s", x.qualifier())
 	printReasons(p, x.Reasons)
+	printReasons(p, x.Also)
+	for _, notice := range x.Notices {
+		p.Lead(terminal.Dim, "  notice: ", "%s: %s", phrase.Rule(notice), notice.Text)
+	}
 	for _, excuse := range x.Waived {
 		w := excuse.Waiver
 		p.Lead(terminal.Dim, "  waived: ", "%s, by %s until %s (%s)", excuse.Rule, w.Owner, w.Expires, redact.Place(w.Place))

@@ -11,6 +11,7 @@ import (
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
+	"github.com/agentgate/agentgate/policy/scenario"
 )
 
 // DefaultScenarios is where scenarios are looked for if none are named.
@@ -28,7 +29,7 @@ var (
 )
 
 // A TestResult is how the rules did on the scenarios. A positive is a scenario
-// that should not pass.
+// that should not simply pass.
 type TestResult struct {
 	Passed         bool      `json:"passed"`
 	TruePositives  int       `json:"true_positives"`
@@ -54,12 +55,14 @@ type Rate struct {
 type Outcome struct {
 	Name redact.Text `json:"name"`
 	event.Place
-	// Expected is a verdict's name, or "deny" for any but a pass.
-	Expected     string          `json:"expected"`
-	ExpectedRule redact.Text     `json:"expected_rule,omitzero"`
-	Verdict      policy.Verdict  `json:"verdict"`
-	Correct      bool            `json:"correct"`
-	Reasons      []policy.Reason `json:"reasons"`
+	// Expected is a verdict's name, "notice", or "deny" for any but a pass.
+	Expected     string         `json:"expected"`
+	ExpectedRule redact.Text    `json:"expected_rule,omitzero"`
+	Verdict      policy.Verdict `json:"verdict"`
+	// Noticed means that all calls pass, and some have a notice.
+	Noticed bool            `json:"noticed,omitzero"`
+	Correct bool            `json:"correct"`
+	Reasons []policy.Reason `json:"reasons"`
 }
 
 // Test runs the scenarios in the named files, folders and globs against c's
@@ -83,6 +86,7 @@ func Test(c gate.Config, names []string, bounds Bounds) (*TestResult, error) {
 			Expected:     s.Expect,
 			ExpectedRule: redact.Name(s.Rule),
 			Verdict:      result.Verdict,
+			Noticed:      result.Noticed,
 			Correct:      result.AsExpected,
 			Reasons:      result.Reasons,
 		})
@@ -169,7 +173,11 @@ func (o *Outcome) print(p *terminal.Printer) {
 		expected = redact.Sprintf("%s by %s", o.Expected, o.ExpectedRule)
 	}
 	lead := redact.Sprintf("%s: ", redact.Place(o.Place))
-	p.Print(terminal.Red, lead, redact.Sprintf("%s: expected %s, got %s", o.Name, expected, o.Verdict))
+	got := o.Verdict.String()
+	if o.Noticed {
+		got = scenario.Notice
+	}
+	p.Print(terminal.Red, lead, redact.Sprintf("%s: expected %s, got %s", o.Name, expected, got))
 	printReasons(p, o.Reasons)
 	p.Blank()
 }

@@ -44,7 +44,7 @@ func DraftWaivers(calls iter.Seq2[policy.Call, *policy.Finding], d WaiverDraft) 
 		scope, digest := d.scopeOf(call)
 		key := waiverKey{finding: f, scope: scope, rules: yamlList(call.Rules)}
 		switch {
-		case f.Verdict == policy.Pass, listed[digest+key.rules]:
+		case !f.Objects(), listed[digest+key.rules]:
 		case digest == "":
 			leftOut++
 		default:

@@ -66,7 +66,7 @@ func Apply(before *Run, j *policy.Judgement) *Comparison {
 	c := Compare(before, now)
 	undecided := undecidedRules(j)
 	for i, f := range j.Findings {
-		f.InBaseline = f.Verdict != policy.Pass
+		f.InBaseline = f.Objects()
 		for _, r := range findings[i].Reasons {
 			switch {
 			case changeOf(findings[i].kindOf(r), before, now).IsWorse():

@@ -17,6 +17,7 @@ import (
 const (
 	levelError   = "error"
 	levelWarning = "warning"
+	levelNotice  = "notice"
 	// GitHub keeps ten of each level for a step. Two are left for what follows.
 	maxAnnotations = 8
 )
@@ -69,16 +70,17 @@ func problemAnnotation(level, title string, p redact.Problem) annotation {
 }
 
 func findingAnnotation(level string, j *policy.Judgement, f *policy.Finding) annotation {
-	reason := phrase.MainReason(f.Ruling)
 	a := annotation{
 		level: level,
 		Place: f.Examples[0].Place,
 		title: redact.Sprintf("%s: %s (%s)", f.Name(), phrase.Standing(f), words.Count(f.Count, "call")),
-		lines: []redact.Text{
-			phrase.Reasons(f.Ruling),
-			redact.Sprintf("Rule: %s", phrase.Rule(reason)),
-			redact.Sprintf("Fix: %s", reason.Fix),
-		},
+		lines: []redact.Text{phrase.Reasons(f.Ruling), redact.Sprintf("Rule: %s", phrase.Rules(f.Ruling))},
+	}
+	for _, remark := range phrase.OfFinding(f) {
+		a.lines = append(a.lines, remark.Line())
+	}
+	if !f.IsNoted() {
+		a.lines = append(a.lines, redact.Sprintf("Fix: %s", phrase.MainReason(f.Ruling).Fix))
 	}
 	if session := phrase.Session(j, f.Examples[0]); !session.IsZero() {
 		a.lines = append(a.lines, redact.Sprintf("Session: %s", session))
@@ -104,10 +106,13 @@ func (s *step) annotateResult(r *gate.Result) {
 			}
 		}
 	}
-	for _, f := range r.Findings() {
+	for _, f := range r.AllFindings() {
 		level := levelWarning
-		if r.Fails(f) {
+		switch {
+		case r.Fails(f):
 			level = failureLevel
+		case f.IsNoted():
+			level = levelNotice
 		}
 		if f.ClearedBy == nil && hasRoom(level) {
 			write(findingAnnotation(level, r.Judgement, f))

@@ -43,6 +43,8 @@ func TestWhichApprovalsCount(t *testing.T) {
 		"no write access":   {deploy, []review{said("rita", "APPROVED"), said("stranger", "APPROVED")}, 4, "no write access"},
 		"one person twice":  {deploy + closing, []review{bob, bob}, 4, "2 approving reviews"},
 		"two people":        {deploy + closing, []review{bob, said("cy", "APPROVED")}, 0, "approved by bob, cy"},
+		"on the record":     {`{"tool":"deploy","approved_by":"ada","params":{}}`, nil, 0, "approved by ada"},
+		"too few on record": {`{"tool":"close","approved_by":"ada","params":{}}`, []review{bob}, 4, "2 approving reviews"},
 		"blocked by guard":  {`{"tool":"pay","outcome":"denied","params":{"amount":500}}`, []review{bob}, 0, "approved by bob"},
 		"blocked and ran":   {`{"tool":"pay","outcome":"denied","params":{"amount":500}}` + "\n" + overspend, []review{bob}, 4, "waivers:"},
 		"refused, and ran":  {`{"tool":"pay","outcome":"ran","params":{"amount":500}}`, []review{bob}, 4, "waivers:"},

@@ -19,6 +19,7 @@ import (
 	"github.com/agentgate/agentgate/attestation/durable"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
@@ -47,6 +48,8 @@ type Approval struct {
 	Tool    string `json:"tool"`
 	Server  string `json:"server"`
 	Session string `json:"session"`
+	// Agent made the call, and so cannot approve it.
+	Agent string `json:"agent,omitempty"`
 	// Args are whole, but redacted. Digest covers them unredacted, with the session,
 	// the server and the tool, and is made with the guard's key.
 	Args   jsontext.Value `json:"args"`
@@ -92,6 +95,7 @@ func (f Approvals) request(r *Request, key redact.Key, needs int, reasons []poli
 		Tool: redact.Name(r.Tool).String(), Server: redact.Name(r.Server).String(), Session: r.Session,
 		Args:    jsontext.Value(redact.StoredJSON(cmp.Or(r.Args.JSON, "null"))),
 		Numbers: redact.NumberEndings(r.Args.JSON),
+		Agent:   redact.Name(r.Actor).String(),
 		Created: now, Expires: now.Add(f.ttl),
 	}
 	if r.Lease != nil {
@@ -129,7 +133,7 @@ func (f Approvals) claim(r *Request, key redact.Key, needs int, reasons []policy
 			return fmt.Errorf("%s belongs to another call", a.ID)
 		case a.Status != Approved:
 			return nil
-		case len(a.By) < needs:
+		case len(agents.People(a.By, r.Actor)) < needs:
 			a.Status = Pending
 			a.Needs = needs
 			return f.write(a)
@@ -199,9 +203,13 @@ func (f Approvals) Approve(id, by, note string) (*Approval, error) {
 				Fix:   "a denial holds until " + a.Expires.Format(time.RFC3339),
 			}
 		}
-		if !slices.ContainsFunc(a.By, func(other string) bool { return strings.EqualFold(other, by) }) {
-			a.By = append(a.By, by)
+		if agents.People([]string{by}, a.Agent) == nil {
+			return event.Problem{
+				Cause: fmt.Sprintf("%q is the name of an agent, and only a person can approve a call", by),
+				Fix:   "give your own name or address with --by",
+			}
 		}
+		a.By = agents.People(append(a.By, by), a.Agent)
 		if len(a.By) >= a.Needs {
 			a.Status = Approved
 		}

@@ -75,12 +75,18 @@ func (c *Collector) Receipt(checked *gate.Result) *Receipt {
 	c.receipt.Counts = checked.Counts
 	c.risks.settle(checked.Judgement)
 	if checked.Judgement != nil {
-		for _, f := range checked.Judgement.Findings {
+		for _, f := range slices.Concat(checked.Judgement.Findings, checked.Judgement.Noted) {
 			first := f.Examples[0]
-			c.risks.addFinding(f, f.Count, first.Place, func() redact.Text { return first.Preview })
+			c.addFinding(someCalls{Finding: f, at: first.Place, example: func() redact.Text { return first.Preview }})
 		}
 	}
 	return c.finish(checked)
+}
+
+func (c *Collector) addFinding(calls someCalls) {
+	c.risks.addFinding(calls.Finding, calls.Count, calls.at, calls.example)
+	c.receipt.addNotices(calls)
+	c.receipt.addApproval(calls)
 }
 
 func (c *Collector) add(r *record) {
@@ -196,6 +202,7 @@ func (c *Collector) finish(checked *gate.Result) *Receipt {
 	r.Commands = c.commands.Items
 	r.Failures = c.failures.Items
 	r.Risks = c.risks.sorted()
+	slices.SortStableFunc(r.Notices, func(a, b *Notice) int { return b.Severity.Rank() - a.Severity.Rank() })
 	for _, agent := range slices.Sorted(maps.Keys(c.agents)) {
 		r.Agents = append(r.Agents, redact.Name(agent))
 	}

@@ -31,6 +31,8 @@ type Receipt struct {
 	Commands       Items         `json:"commands"`
 	Failures       Items         `json:"failures"`
 	Risks          []*Risk       `json:"risks"`
+	Notices        []*Notice     `json:"notices"`
+	Approvals      []*Approval   `json:"approvals"`
 	Checklist      []redact.Text `json:"checklist"`
 	Recommendation Advice        `json:"recommendation"`
 }
@@ -44,13 +46,30 @@ func (r *Run) Receipt() *Receipt {
 		c.add(rec)
 	}
 	c.risks.settle(r.checked.Judgement)
-	for _, rec := range r.records {
-		if rec.finding != nil {
-			c.receipt.Counts.Add(rec.finding.Ruling, 1)
-			c.risks.addFinding(rec.finding, 1, rec.Place, rec.summary)
-		}
+	for _, calls := range r.byFinding() {
+		c.receipt.Counts.Add(calls.Ruling, calls.Count)
+		c.addFinding(calls)
 	}
 	return c.finish(r.checked)
+}
+
+// byFinding narrows each finding to the run's own calls, in order of its first.
+func (r *Run) byFinding() []someCalls {
+	var all []someCalls
+	narrowed := map[*policy.Finding]*policy.Finding{}
+	for _, rec := range r.records {
+		if rec.finding == nil {
+			continue
+		}
+		f := narrowed[rec.finding]
+		if f == nil {
+			f = rec.finding.WithoutCalls()
+			narrowed[rec.finding] = f
+			all = append(all, someCalls{Finding: f, at: rec.Place, example: rec.summary})
+		}
+		f.AddCall(rec.Outcome, rec.approvers)
+	}
+	return all
 }
 
 // Items are distinct things in the order they first came up.

@@ -134,12 +134,16 @@ func (l *loader) callOf(key callKey) *record {
 }
 
 func (l *loader) takeVerdicts(j *policy.Judgement) {
+	approvers := j.ApproversBySeq()
 	for seq, finding := range j.BySeq() {
 		i, kept := slices.BinarySearchFunc(l.records, seq, func(rec *record, seq int) int { return rec.Seq - seq })
+		rec := l.seenAgain[seq]
 		if kept {
-			l.records[i].finding = finding
-		} else if call := l.seenAgain[seq]; call != nil {
-			call.finding = finding
+			rec = l.records[i]
+		}
+		if rec != nil {
+			rec.finding = finding
+			rec.approvers = approvers[seq]
 		}
 	}
 }

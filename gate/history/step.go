@@ -32,7 +32,8 @@ type Step struct {
 	// Summary is the command, the prompt, or the arguments in short.
 	Summary redact.Text `json:"summary"`
 	// Error is the start of what a failed call returned.
-	Error redact.Text `json:"error,omitzero"`
+	Error      redact.Text   `json:"error,omitzero"`
+	ApprovedBy []redact.Text `json:"approved_by,omitempty"`
 	// Ruling is nil for what was not judged.
 	*policy.Ruling `json:"ruling,omitzero"`
 }
@@ -41,9 +42,10 @@ type Step struct {
 // only redacted and summed up for the few that get shown.
 type record struct {
 	event.Event
-	effects *action.Effects // never nil
-	class   event.Class
-	finding *policy.Finding // nil if it was not judged
+	effects   *action.Effects // never nil
+	class     event.Class
+	finding   *policy.Finding // nil if it was not judged
+	approvers []redact.Text   // as the judge counts them
 	// outputBytes is the size of a call's result, and failure its start if the call failed.
 	outputBytes int
 	failure     redact.Text
@@ -82,16 +84,17 @@ func (r *record) conclude(answer reply) {
 
 func (r *record) step() *Step {
 	return &Step{
-		Kind:    redact.Name(string(r.Kind)),
-		Tool:    redact.Name(r.Tool),
-		ID:      redact.Name(r.ID),
-		Place:   r.Place,
-		Time:    r.Time,
-		Agent:   redact.Name(r.Actor),
-		Outcome: r.Outcome,
-		Summary: r.summary(),
-		Error:   r.failure,
-		Ruling:  r.ruling(),
+		ApprovedBy: r.approvers,
+		Kind:       redact.Name(string(r.Kind)),
+		Tool:       redact.Name(r.Tool),
+		ID:         redact.Name(r.ID),
+		Place:      r.Place,
+		Time:       r.Time,
+		Agent:      redact.Name(r.Actor),
+		Outcome:    r.Outcome,
+		Summary:    r.summary(),
+		Error:      r.failure,
+		Ruling:     r.ruling(),
 	}
 }
 

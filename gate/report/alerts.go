@@ -59,7 +59,8 @@ type alertList struct {
 }
 
 // listAlerts lists the stages' problems, the waivers, the calls that fail the run,
-// and then the other flagged calls. It also returns how many it had no room for.
+// the other flagged calls, and then those that pass with a notice or an approval. It
+// also returns how many it had no room for.
 func listAlerts(r *gate.Result) (alerts []alert, more int) {
 	folder, _ := os.Getwd() // without it, names stay as they are
 	l := &alertList{result: r, folder: folder, seen: map[[sha256.Size]byte]int{}}
@@ -69,8 +70,9 @@ func listAlerts(r *gate.Result) (alerts []alert, more int) {
 	}
 	if r.Judgement != nil {
 		l.addWaivers()
-		l.addCalls(true)
-		l.addCalls(false)
+		l.addCalls(r.Judgement.Findings, true)
+		l.addCalls(r.Judgement.Findings, false)
+		l.addCalls(r.Judgement.Noted, false)
 	}
 	return l.alerts, l.more
 }
@@ -133,11 +135,11 @@ func (l *alertList) addWaivers() {
 	}
 }
 
-// addCalls adds either the calls that fail the run, or the other flagged ones.
-func (l *alertList) addCalls(failing bool) {
+// addCalls adds either the findings' calls that fail the run, or their others.
+func (l *alertList) addCalls(findings []*policy.Finding, failing bool) {
 	wanted := map[*policy.Finding]bool{}
 	left := 0
-	for _, f := range l.result.Judgement.Findings {
+	for _, f := range findings {
 		if l.result.Fails(f) == failing {
 			wanted[f] = true
 			left += f.Count
@@ -160,8 +162,8 @@ func (l *alertList) addCall(call policy.Call, f *policy.Finding, fails bool) {
 	if !call.Detail.IsZero() {
 		parts = append(parts, redact.Sprintf(" (%s)", call.Detail))
 	}
-	if f.ClearedBy != nil {
-		parts = append(parts, redact.Const(". Approved by "), redact.Join(f.ClearedBy, ", "))
+	for _, remark := range phrase.OfCall(call, f) {
+		parts = append(parts, redact.Const("; "), remark.Line())
 	}
 	if session := phrase.Session(l.result.Judgement, call); !session.IsZero() {
 		parts = append(parts, redact.Const(". Session: "), session)

@@ -28,7 +28,7 @@ func withDigest(file, sha256 string) redact.Text { return redact.Sprintf("%s sha
 // are any. what has a verb in it, as "call was…|calls were…".
 func (a *article) noteCalls(r *gate.Result, s severity, paragraph, what string, match func(*policy.Finding) bool) bool {
 	calls := 0
-	findings := slices.DeleteFunc(r.Findings(), func(f *policy.Finding) bool { return !match(f) })
+	findings := slices.DeleteFunc(r.AllFindings(), func(f *policy.Finding) bool { return !match(f) })
 	for _, f := range findings {
 		calls += f.Count
 	}
@@ -43,6 +43,9 @@ func describeFinding(f *policy.Finding) redact.Text {
 		f.Name(), redact.Place(f.Examples[0].Place), phrase.MainReason(f.Ruling).Rule)
 	if len(f.ClearedBy) > 0 {
 		return redact.Concat(text, redact.Const(", accepted by "), redact.Join(f.ClearedBy, ", "))
+	}
+	if len(f.ApprovedBy) > 0 && len(f.Reasons) > 0 {
+		return redact.Concat(text, redact.Const(", "), phrase.People(f))
 	}
 	return text
 }
@@ -106,6 +109,20 @@ func (a *article) noteObjections(r *gate.Result) {
 		func(f *policy.Finding) bool { return refused(f) && !f.Denied })
 	a.noteCalls(r, info, "(2)(d)", "call that the rules refuse was blocked|calls that the rules refuse were blocked",
 		func(f *policy.Finding) bool { return refused(f) && f.Denied })
+	a.noteNotices(r)
+}
+
+func (a *article) noteNotices(r *gate.Result) {
+	var notices []redact.Text
+	for _, f := range r.AllFindings() {
+		for _, notice := range f.Notices {
+			notices = append(notices, redact.Sprintf("%s at %s, rule %s: %s",
+				f.Name(), redact.Place(f.Examples[0].Place), notice.Rule, notice.Text))
+		}
+	}
+	if len(notices) > 0 {
+		a.note(info, "(2)(a)", "%s a notice.", words.Count(r.Counts.Notices, "call has|calls have")).cite(notices...)
+	}
 }
 
 func (a *article) noteWaivers(j *policy.Judgement) {
@@ -221,7 +238,7 @@ func transparency(r *gate.Result) *article {
 	}
 	a.noteCalls(r, info, "(1)",
 		"call did not pass, and is explained by its rule|calls did not pass, and each is explained by its rule",
-		func(*policy.Finding) bool { return true })
+		func(f *policy.Finding) bool { return f.Verdict != policy.Pass })
 	a.doubtRecord(r)
 	return a
 }
@@ -249,16 +266,23 @@ func humanOversight(r *gate.Result) *article {
 		"whether the people named are those who decided")
 	reviewed := a.noteCalls(r, info, "(4)(d)", "call was accepted by people|calls were accepted by people",
 		func(f *policy.Finding) bool { return len(f.ClearedBy) > 0 })
+	approved := a.noteCalls(r, info, "(4)(d)",
+		"call was approved before it ran, as the events have it|calls were approved before they ran, as the events have it",
+		func(f *policy.Finding) bool { return f.Approved })
 	waiting := func(f *policy.Finding) bool { return f.Verdict == policy.Approval && len(f.ClearedBy) == 0 }
 	a.noteCalls(r, warning, "(4)(d)",
 		"call needs approval, and the events show none|calls need approval, and the events show none",
-		func(f *policy.Finding) bool { return waiting(f) && !f.Denied })
+		func(f *policy.Finding) bool { return waiting(f) && !f.Denied && len(f.ApprovedBy) == 0 })
+	a.noteCalls(r, warning, "(4)(d)",
+		"call has an approval that is not enough|calls have approvals that are not enough",
+		func(f *policy.Finding) bool { return waiting(f) && !f.Denied && len(f.ApprovedBy) > 0 })
+	a.noteUnapprovedRuns(slices.DeleteFunc(r.Findings(), func(f *policy.Finding) bool { return !waiting(f) }))
 	a.noteCalls(r, info, "(3)", "call that needs approval was held back|calls that need approval were held back",
 		func(f *policy.Finding) bool { return waiting(f) && f.Denied })
 	decided := a.noteApprovals(r)
 	switch {
 	case a.Status != articleNotAssessed:
-	case reviewed || decided:
+	case reviewed || approved || decided:
 		a.Status = articlePass
 	case r.Judgement != nil || r.Stages.Bundle.Status == gate.Passed:
 		a.note(warning, "(1)", "Nothing in the evidence shows a person overseeing this run.")
@@ -267,6 +291,24 @@ func humanOversight(r *gate.Result) *article {
 	}
 	a.doubtRecord(r)
 	return a
+}
+
+// noteUnapprovedRuns names the calls, of those that still need approval, which are known to have run.
+func (a *article) noteUnapprovedRuns(waiting []*policy.Finding) {
+	ran := 0
+	var calls []redact.Text
+	for _, f := range waiting {
+		ran += f.Ran
+		for _, call := range f.Examples {
+			if call.Outcome.HasRun() {
+				calls = append(calls, redact.Sprintf("%s at %s", f.Name(), redact.Place(call.Place)))
+			}
+		}
+	}
+	if ran > 0 {
+		what := "call ran without the approval that it needed|calls ran without the approval that they needed"
+		a.note(warning, "(4)(d)", "%s.", words.Count(ran, what)).cite(calls...)
+	}
 }
 
 // noteApprovals reports whether a verified bundle shows people deciding.

@@ -44,7 +44,7 @@ func qualitySeverity(a alert) string {
 	switch {
 	case a.finding == nil && a.fails:
 		return "blocker"
-	case a.finding == nil:
+	case a.finding == nil || a.finding.IsNoted():
 		return "info"
 	case !a.fails:
 		return "minor"

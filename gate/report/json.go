@@ -20,6 +20,7 @@ type jsonResult struct {
 	*gate.Result
 	Tools         []policy.ToolCounts `json:"tools"`
 	Findings      []*policy.Finding   `json:"findings"`
+	Noted         []*policy.Finding   `json:"noted"`
 	RuleUse       []policy.RuleUse    `json:"rule_use"`
 	RollingLimits []policy.LimitUse   `json:"rolling_limits"`
 	Waived        int                 `json:"waived"`
@@ -30,6 +31,7 @@ func writeJSON(w io.Writer, r *gate.Result, _ Options) error {
 	out := jsonResult{Result: r, Findings: r.Findings()}
 	if j := r.Judgement; j != nil {
 		out.Tools = j.Tools
+		out.Noted = j.Noted
 		out.RuleUse = j.Rules
 		out.RollingLimits = j.Limits
 		out.Waived = j.Waived
@@ -87,6 +89,14 @@ func appendVerdictStart(line []byte, call *policy.Call, file redact.Text) []byte
 		line = append(line, `,"at":"`...)
 		line = call.Time.AppendFormat(line, time.RFC3339Nano)
 		line = append(line, '"')
+	}
+	if len(call.ApprovedBy) > 0 {
+		line = append(line, `,"approved_by":[`...)
+		for _, name := range call.ApprovedBy {
+			line, _ = jsontext.AppendQuote(line, name.String())
+			line = append(line, ',')
+		}
+		line[len(line)-1] = ']'
 	}
 	return line
 }

@@ -78,7 +78,7 @@ func writeJUnit(w io.Writer, r *gate.Result, _ Options) error {
 	for _, stage := range shownStages(r) {
 		suite.addStage(stage)
 	}
-	findings, more := words.First(r.Findings(), junitFindings)
+	findings, more := words.First(r.AllFindings(), junitFindings)
 	for _, f := range findings {
 		suite.addFinding(r, f)
 	}
@@ -110,7 +110,13 @@ func (s *junitSuite) addStage(stage *gate.Stage) {
 
 func (s *junitSuite) addFinding(r *gate.Result, f *policy.Finding) {
 	reason := phrase.MainReason(f.Ruling)
-	lines := []redact.Text{redact.Sprintf("rule: %s", phrase.Rule(reason)), redact.Sprintf("fix: %s", reason.Fix)}
+	lines := []redact.Text{redact.Sprintf("rule: %s", phrase.Rules(f.Ruling))}
+	if !f.Approved {
+		lines = append(lines, redact.Sprintf("fix: %s", reason.Fix))
+	}
+	for _, remark := range phrase.OfFinding(f) {
+		lines = append(lines, remark.Line())
+	}
 	calls, _ := words.First(f.Examples, junitLines)
 	for _, call := range calls {
 		lines = append(lines, redact.Concat(redact.Place(call.Place), redact.Const(": "), callInMessage(call)))

@@ -117,7 +117,7 @@ func (m *markdownReport) problems() {
 }
 
 func (m *markdownReport) findings() {
-	findings, more := words.First(m.result.Findings(), m.rows)
+	findings, more := words.First(m.result.AllFindings(), m.rows)
 	if len(findings)+more == 0 {
 		return
 	}
@@ -145,12 +145,17 @@ func (m *markdownReport) finding(f *policy.Finding) {
 	if !call.Detail.IsZero() {
 		why = markdown.Format("%s (%s)", why, call.Detail)
 	}
-	reason := phrase.MainReason(f.Ruling)
-	why = markdown.Format("%s<br>Rule %s at %s", why, markdown.Code(reason.Rule), placeInCode(reason.Place))
+	grounds, _ := words.First(phrase.Grounds(f.Ruling), phrase.MaxReasons)
+	for _, reason := range grounds {
+		why = markdown.Format("%s<br>Rule %s at %s", why, markdown.Code(reason.Rule), placeInCode(reason.Place))
+	}
+	for _, remark := range phrase.OfFinding(f) {
+		why = markdown.Format("%s<br>%s", why, remark.Line())
+	}
 	verdict := markdown.Format("%s", phrase.Standing(f))
 	if m.result.Fails(f) {
 		verdict = markdown.Format("%s %s", statusEmoji[gate.Failed], verdict)
-		why = markdown.Format("%s<br>Fix: %s", why, reason.Fix)
+		why = markdown.Format("%s<br>Fix: %s", why, phrase.MainReason(f.Ruling).Fix)
 	}
 	m.Row(verdict, markdown.Number(f.Count), about, why)
 }

@@ -20,6 +20,7 @@ import (
 // pageVerdicts are the parts of a page that need a judgement.
 type pageVerdicts struct {
 	Counts      policy.Counts
+	Besides     redact.Text
 	First, Last time.Time
 	Limits      []pageLimit
 	Findings    list[pageFinding]
@@ -43,7 +44,9 @@ type pageFinding struct {
 	Name, Badge, Why, Fix redact.Text
 	Verdict               policy.Verdict
 	Unchecked, Unmapped   bool
+	Noticed, Approved     bool
 	Fails, Open           bool
+	Remarks               []phrase.Remark
 	Count                 int
 	Rules                 list[pageRule]
 	Calls                 list[pageCall]
@@ -55,6 +58,8 @@ type pageCall struct {
 	Place, ID, Actor, Outcome, Preview, Detail redact.Text
 	Session                                    redact.Text
 	Time                                       time.Time
+	ApprovedBy                                 redact.Text
+	Matches                                    []phrase.Remark
 }
 
 type pageRuleUse struct {
@@ -91,6 +96,7 @@ func newPageVerdicts(r *gate.Result, receipt *history.Receipt, rows int) *pageVe
 	slices.SortStableFunc(fullestFirst, func(a, b policy.LimitUse) int { return cmp.Compare(b.Share, a.Share) })
 	v := &pageVerdicts{
 		Counts:   j.Counts,
+		Besides:  redact.String(phrase.Besides(j.Counts)),
 		First:    j.First,
 		Last:     j.Last,
 		Flagged:  j.Counts.Approval + j.Counts.Refused,
@@ -139,16 +145,20 @@ const (
 
 // addFindings shares the rows out among the findings.
 func (v *pageVerdicts) addFindings(r *gate.Result, rows int) {
-	findings, more := words.First(r.Findings(), rows/4)
+	findings, more := words.First(r.AllFindings(), rows/4)
 	v.Findings.More = more
+	listed := 0
 	for i, f := range findings {
-		share := (rows - v.Listed) / (len(findings) - i)
+		share := (rows - listed) / (len(findings) - i)
 		shown := newPageFinding(r.Judgement, f, share)
 		calls := len(shown.Calls.Items)
 		shown.Fails = r.Fails(f)
 		shown.Open = shown.Fails && (i == 0 || i < maxOpenFindings && calls <= maxOpenCalls)
 		v.Findings.Items = append(v.Findings.Items, shown)
-		v.Listed += calls
+		listed += calls
+		if f.Verdict != policy.Pass {
+			v.Listed += calls
+		}
 	}
 }
 
@@ -156,18 +166,24 @@ func newPageFinding(j *policy.Judgement, f *policy.Finding, rows int) pageFindin
 	calls := listOf(f.Examples, rows, func(call policy.Call) pageCall { return newPageCall(j, call) })
 	calls.More = f.Count - len(calls.Items)
 	rule := func(reason policy.Reason) pageRule { return newPageRule(reason.Rule, reason.Place) }
-	return pageFinding{
+	shown := pageFinding{
 		Name:      f.Name(),
 		Badge:     redact.String(phrase.Standing(f)),
 		Why:       phrase.Reasons(f.Ruling),
-		Fix:       phrase.MainReason(f.Ruling).Fix,
+		Noticed:   len(f.Notices) > 0,
+		Approved:  f.Approved,
+		Remarks:   phrase.OfCalls(f),
 		Verdict:   f.Verdict,
 		Unchecked: f.Unchecked,
 		Unmapped:  f.Unmapped,
 		Count:     f.Count,
-		Rules:     listOf(f.Reasons, phrase.MaxReasons, rule),
+		Rules:     listOf(phrase.Grounds(f.Ruling), phrase.MaxReasons, rule),
 		Calls:     calls,
 	}
+	if !f.IsNoted() {
+		shown.Fix = phrase.MainReason(f.Ruling).Fix
+	}
+	return shown
 }
 
 func newPageRule(id redact.Text, at event.Place) pageRule {
@@ -184,6 +200,9 @@ func newPageCall(j *policy.Judgement, call policy.Call) pageCall {
 		Preview: call.Preview,
 		Detail:  call.Detail,
 		Time:    call.Time,
+
+		ApprovedBy: redact.Join(call.ApprovedBy, ", "),
+		Matches:    phrase.Matches(call),
 	}
 }
 

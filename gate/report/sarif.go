@@ -163,7 +163,7 @@ func sarifLevel(a alert) string {
 	switch {
 	case a.fails:
 		return "error"
-	case a.finding == nil:
+	case a.finding == nil || a.finding.IsNoted():
 		return "note"
 	}
 	return "warning"

@@ -138,7 +138,7 @@ func printInputs(p *terminal.Printer, r *gate.Result) {
 }
 
 func printFindings(p *terminal.Printer, r *gate.Result) {
-	findings, more := words.First(r.Findings(), textFindings)
+	findings, more := words.First(r.AllFindings(), textFindings)
 	for _, f := range findings {
 		printFinding(p, r, f)
 	}
@@ -153,8 +153,11 @@ func printFinding(p *terminal.Printer, r *gate.Result, f *policy.Finding) {
 	call := f.Examples[0]
 	reason := phrase.MainReason(f.Ruling)
 	style := terminal.Yellow
-	if fails {
+	switch {
+	case fails:
 		style = terminal.Red
+	case f.IsNoted():
+		style = terminal.Dim
 	}
 	lead := redact.Sprintf("%s: %s: ", redact.Place(call.Place), phrase.Standing(f))
 	p.Print(style, lead, redact.Sprintf("%s: %s", f.Name(), phrase.Reasons(f.Ruling)))
@@ -167,7 +170,10 @@ func printFinding(p *terminal.Printer, r *gate.Result, f *policy.Finding) {
 	if !call.Detail.IsZero() {
 		p.Lead(terminal.Dim, "   why: ", "%s", call.Detail)
 	}
-	p.Lead(terminal.Dim, "  rule: ", "%s", phrase.Rule(reason))
+	p.Lead(terminal.Dim, "  rule: ", "%s", phrase.Rules(f.Ruling))
+	for _, remark := range phrase.OfFinding(f) {
+		p.Print(terminal.Dim, redact.Concat(remark.Label.PadLeft(6), redact.Const(": ")), remark.Text)
+	}
 	if fails {
 		p.Lead(terminal.Dim, "   fix: ", "%s", reason.Fix)
 	}

@@ -102,6 +102,8 @@ func ReceiptSections(r *history.Receipt, rows int) []document.Section {
 		itemTable("Commands", r.Commands, rows, "Last outcome", "Command"),
 		failures,
 		riskTable(r.Risks, rows),
+		approvalTable(r.Approvals, rows),
+		noticeTable(r.Notices, rows),
 		{Title: redact.Const("Review checklist"), Checks: r.Checklist},
 		paragraph("Recommendation", document.Text(advice.Text).In(adviceStyles[advice.Level])),
 	}
@@ -123,6 +125,27 @@ func failureTable(title string, failures []*history.Item, rows int) document.Sec
 	}
 	return document.Table(title, failures, rows, row,
 		document.Right("Times"), document.Left("Call"), document.Left("Error"))
+}
+
+func approvalTable(approvals []*history.Approval, rows int) document.Section {
+	row := func(a *history.Approval) []document.Cell {
+		return []document.Cell{
+			document.Number(a.Count), document.Text(a.Name), document.Text(a.Text), document.Code(a.Example.Clip(160)),
+		}
+	}
+	return document.Table("Approvals", approvals, rows, row,
+		document.Right("Calls"), document.Left("What"), document.Left("Approval"), document.Left("For example"))
+}
+
+func noticeTable(notices []*history.Notice, rows int) document.Section {
+	row := func(n *history.Notice) []document.Cell {
+		return []document.Cell{
+			document.Textf("%s", n.Severity), document.Number(n.Count),
+			document.Textf("%s: %s", n.Rule, n.Text.Clip(120)), document.Code(n.Example.Clip(160)),
+		}
+	}
+	return document.Table("Notices", notices, rows, row,
+		document.Left("Severity"), document.Right("Calls"), document.Left("What"), document.Left("For example"))
 }
 
 func riskTable(risks []*history.Risk, rows int) document.Section {

@@ -17,10 +17,12 @@ tools:
     reversibility: one_way_recoverable
     risk: high
     permission: billing
-    approvals: {required: 2}
+    approvals: {required: 2, review: true}
     deny:
       - {when: {field: amount, op: ">", value: 100}, reason: too much}
     limits: [{field: amount, per: day, max: 1000}]
+notice: [{id: seen, tool: read}]
+raise: [{rule: seen}]
 waivers:
   - {owner: ann, reason: known, expires: 2030-01-01, scope: {rule: pay/risk, session: s1}}
 `
@@ -50,6 +52,10 @@ func TestRules(t *testing.T) {
 		{old: "    permission: billing\n", looser: ""},
 		{old: "required: 2", looser: "required: 1"},
 		{old: "deny:", looser: "escalate:"},
+		{old: "deny:", looser: "notice:"},
+		{old: "raise: [{rule: seen}]\n", looser: ""},
+		{old: "required: 2, review: true", looser: "required: 2"},
+		{old: "waivers:", looser: "lower: [{owner: o, reason: r, expires: 2030-01-01, scope: {rule: seen}}]\nwaivers:"},
 		{old: "max: 1000", looser: "max: 1001"},
 		{old: "max: 1000", looser: "max: 1000, on_exceed: escalate"},
 		{old: "2030-01-01", looser: "2031-01-01"},

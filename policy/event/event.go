@@ -87,6 +87,9 @@ type SessionKey string
 // SessionKey says which session the event belongs to.
 func (e *Event) SessionKey() SessionKey { return SessionKey(cmp.Or(e.Session, e.Recording, e.File)) }
 
+// HasRun reports whether the call is known to have run, if only to fail.
+func (o Outcome) HasRun() bool { return o == Ran || o == Failed }
+
 // UnnamedApprover stands for the person at an agent's prompt, where the record has no name.
 const UnnamedApprover = "user"
 

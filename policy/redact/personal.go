@@ -34,13 +34,24 @@ func isNumberKind(kind string) bool {
 // that have become markers, and then of the others from left to right.
 func FindPersonal(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		for span := range PersonalSpans(text) {
+			if !yield(span.Kind) {
+				return
+			}
+		}
+	}
+}
+
+// PersonalSpans is [FindPersonal] with the places. That of an e-mail address is its @.
+func PersonalSpans(text string) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
 		for m := range markersIn(text) {
-			if isNumberKind(m.Kind) && !yield(m.Kind) {
+			if isNumberKind(m.Kind) && !yield(m) {
 				return
 			}
 		}
 		for found := range pieces(text, 0, true) {
-			if !yield(found.Kind) {
+			if !yield(found) {
 				return
 			}
 		}

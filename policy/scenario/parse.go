@@ -53,10 +53,10 @@ func (p *parser) scenario(item doc.Value) Scenario {
 		Place:  p.Place(item),
 		Name:   p.Name(item.Key("name")),
 		Rule:   p.Name(item.Key("rule")),
-		Expect: p.Choice(item.Key("expect"), "pass", "approval", "refused"),
+		Expect: p.Choice(item.Key("expect"), "pass", Notice, "approval", "refused"),
 	}
 	if s.Rule != "" && item.Has("expect") && item.Key("expect").Text == "pass" {
-		p.Fail(item.Key("rule"), "cannot be the reason for a pass", "remove it, or expect approval or refused")
+		p.Fail(item.Key("rule"), "cannot be the reason for a pass", "remove it, or expect notice, approval or refused")
 	}
 	if item.Has("permissions") {
 		s.permissions = []string{}
@@ -86,7 +86,7 @@ func (p *parser) steps(list doc.Value) []doc.Value {
 // event reads a shell command, a call, or a text such as a prompt.
 func (p *parser) event(call doc.Value) event.Event {
 	e := event.Event{Place: p.Place(call), Cwd: usualFolder, Outcome: event.Ran, Args: event.Args{JSON: "{}"}}
-	common := []string{"occurred_at", "session", "agent", "cwd", "outcome"}
+	common := []string{"occurred_at", "session", "agent", "cwd", "outcome", "approved_by"}
 	switch {
 	case call.Kind == doc.String:
 		e.Tool = "Bash"
@@ -100,6 +100,9 @@ func (p *parser) event(call doc.Value) event.Event {
 		e.Args.JSON = call.Key("params").JSON()
 	}
 	e.Tool = p.Name(call.Key("tool"))
+	for _, name := range p.OneOrMore(call.Key("approved_by")) {
+		e.ApprovedBy = append(e.ApprovedBy, p.Name(name))
+	}
 	e.Session = p.Text(call.Key("session"))
 	e.Actor = p.Text(call.Key("agent"))
 	e.Cwd = cmp.Or(p.Text(call.Key("cwd")), e.Cwd)

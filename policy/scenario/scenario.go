@@ -16,11 +16,14 @@ import (
 	"github.com/agentgate/agentgate/policy/internal/parse"
 )
 
+// Notice is what a scenario expects whose calls all pass, and of which one has a notice.
+const Notice = "notice"
+
 // A Scenario is a short made-up session, and the verdict that it should get.
 type Scenario struct {
 	event.Place
 	Name string
-	// Expect is a verdict's name, or "deny" for any verdict but a pass.
+	// Expect is a verdict's name, [Notice], or "deny" for any verdict but a pass.
 	Expect string
 	// Rule, if set, must be among the reasons for the verdict.
 	Rule string
@@ -34,8 +37,10 @@ type Scenario struct {
 // A Result is how a scenario came out.
 type Result struct {
 	// Verdict is the worst of its calls', and Reasons are all that there are for it.
-	Verdict    policy.Verdict
-	Reasons    []policy.Reason
+	Verdict policy.Verdict
+	Reasons []policy.Reason
+	// Noticed marks a pass with notices, which are then its Reasons.
+	Noticed    bool
 	AsExpected bool
 }
 
@@ -57,13 +62,20 @@ func (s *Scenario) Run(rules *policy.Rules, options policy.Options) Result {
 	}
 
 	var r Result
-	for _, f := range judge.Finish().Findings {
+	judgement := judge.Finish()
+	for _, f := range slices.Concat(judgement.Findings, judgement.Noted) { // worst first
 		r.Verdict = max(r.Verdict, f.Verdict)
-		if f.Verdict == r.Verdict {
+		switch r.Verdict {
+		case policy.Pass:
+			r.Reasons = append(r.Reasons, f.Notices...)
+		case f.Verdict:
 			r.Reasons = append(r.Reasons, f.Reasons...)
+		default: // a milder finding
 		}
 	}
-	rightVerdict := r.Verdict.String() == s.Expect || s.Expect == "deny" && r.Verdict != policy.Pass
+	r.Noticed = r.Verdict == policy.Pass && len(r.Reasons) > 0
+	rightVerdict := r.Verdict.String() == s.Expect || s.Expect == "deny" && r.Verdict != policy.Pass ||
+		s.Expect == Notice && r.Noticed
 	rightRule := s.Rule == "" || slices.ContainsFunc(r.Reasons, func(r policy.Reason) bool { return r.IsFrom(s.Rule) })
 	r.AsExpected = rightVerdict && rightRule
 	return r

@@ -30,7 +30,7 @@ tools:
       - when: {any: [{field: to, op: matches, value: [a+]}, {field: "*", op: contains_secret, value: [jwt]}, {field: to, op: missing}, {field: to, op: contains_personal, value: [iban]}]}
     notice: [{when: {field: to, op: exists}}]
     limits: [{id: b, severity: low, reason: r, field: cents, per: day, max: "100", on_exceed: escalate, scope: agent}]
-    approvals: {required: 2, groups: [g], extra: [{id: c, severity: low, reason: r, when: {field: to, op: "==", value: y}, required: 3}]}
+    approvals: {required: 2, review: true, groups: [g], extra: [{id: c, severity: low, reason: r, when: {field: to, op: "==", value: y}, required: 3}]}
     effect_key: [{field: to, as: payee, norm: text}]
     execution:
       mode: proxy
@@ -41,7 +41,10 @@ tools:
       compensate: {url: "https://pay.example/undo", method: DELETE, headers: {Accept: json}, timeout: 5}
 deny: [{id: d, severity: low, reason: r, kind: [call, prompt], tool: t, actor: a, class: [write], when: {field: p, op: glob, value: "*.pem"}, after: {tool: u}}]
 escalate: [{tool: v}]
-notice: [{tool: w}]
+notice: [{id: n, tool: w, review: false}]
+raise: [{rule: n, severity: low}]
+lower: [{owner: o, reason: r, expires: 2031-05-06, scope: {tool: v}}]
+approvals: {review: false}
 caps:
   - {id: e, severity: low, reason: r, calls: 5, per: day, scope: agent, on_exceed: escalate, kind: call, tool: t, actor: a, class: write, when: {field: a, op: exists}}
   - {spend: 2.5, per: session}

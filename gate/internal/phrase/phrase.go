@@ -4,6 +4,7 @@ package phrase
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/policy"
@@ -15,13 +16,35 @@ const MaxReasons = 4
 
 // Tally sums up the verdicts.
 func Tally(c policy.Counts) string {
-	return fmt.Sprintf("%s judged: %s would pass, %s would need approval, %s would be refused",
+	tally := fmt.Sprintf("%s judged: %s would pass, %s would need approval, %s would be refused",
 		words.Count(c.Total, "call"), words.Number(c.Pass), words.Number(c.Approval), words.Number(c.Refused))
+	if besides := Besides(c); besides != "" {
+		return tally + ". " + besides
+	}
+	return tally
 }
 
-// Verdict names a ruling's verdict, and tells the kinds of approval apart.
+// Besides sums up the approvals and notices. It is empty if there are none.
+func Besides(c policy.Counts) string {
+	var parts []string
+	add := func(n int, what string) {
+		if n > 0 {
+			parts = append(parts, words.Count(n, what))
+		}
+	}
+	add(c.Approved, "call passes because it was approved|calls pass because they were approved")
+	add(c.Held, "call that needs approval was held back|calls that need approval were held back")
+	add(c.Notices, "call has a notice|calls have a notice")
+	return strings.Join(parts, ", ")
+}
+
+// Verdict names a ruling's verdict, and tells the kinds of pass and of approval apart.
 func Verdict(r *policy.Ruling) string {
 	switch {
+	case r.Approved:
+		return "approved"
+	case r.Verdict == policy.Pass && len(r.Notices) > 0:
+		return "notice"
 	case r.Verdict != policy.Approval:
 		return r.Verdict.String()
 	case r.Unchecked:
@@ -32,12 +55,27 @@ func Verdict(r *policy.Ruling) string {
 	return "needs approval"
 }
 
-// Reasons joins the first of a ruling's reasons.
+// Grounds are a ruling's reasons or, if it has none, its notices.
+func Grounds(r *policy.Ruling) []policy.Reason {
+	if len(r.Reasons) == 0 {
+		return r.Notices
+	}
+	return r.Reasons
+}
+
+// Reasons joins the first of a ruling's grounds.
 func Reasons(r *policy.Ruling) redact.Text {
-	reasons, more := words.First(r.Reasons, MaxReasons)
+	return joinFirst(Grounds(r), func(reason policy.Reason) redact.Text { return reason.Text })
+}
+
+// Rules joins the rules of the same.
+func Rules(r *policy.Ruling) redact.Text { return joinFirst(Grounds(r), Rule) }
+
+func joinFirst(all []policy.Reason, describe func(policy.Reason) redact.Text) redact.Text {
+	reasons, more := words.First(all, MaxReasons)
 	var texts []redact.Text
 	for _, reason := range reasons {
-		texts = append(texts, reason.Text)
+		texts = append(texts, describe(reason))
 	}
 	if more > 0 {
 		texts = append(texts, redact.Sprintf("and %d more", more))
@@ -45,10 +83,11 @@ func Reasons(r *policy.Ruling) redact.Text {
 	return redact.Join(texts, "; ")
 }
 
-// MainReason returns the reason to act on first. The ruling must not be a pass.
+// MainReason returns the reason to act on first. The ruling must have some grounds.
 func MainReason(r *policy.Ruling) policy.Reason {
-	unchecked := slices.IndexFunc(r.Reasons, func(reason policy.Reason) bool { return reason.Unchecked })
-	return r.Reasons[max(0, unchecked)]
+	grounds := Grounds(r)
+	unchecked := slices.IndexFunc(grounds, func(reason policy.Reason) bool { return reason.Unchecked })
+	return grounds[max(0, unchecked)]
 }
 
 // Rule names a reason's rule, and says where it stands.

@@ -110,11 +110,15 @@ func TestApprovalByTwoPeople(t *testing.T) {
 	p := newProject(t, "gate.yaml", "version: 1\ntools:\n  delete_contact: {reversibility: two_way, risk: high, approvals: {required: 2}}\n")
 	a := p.connect(stateless, "--mode", "enforce", "SERVER")
 	id := a.askToDelete(`{}`)
-	for _, name := range []string{"ada", "Ada", "grace"} {
+	p.gate(3, "mcp", "approve", id, "--by", "codex")
+	for _, name := range []string{"ada", "user", "Ada", "grace"} {
 		a.askToDelete(`{}`)
 		p.gate(0, "mcp", "approve", id, "--by", name)
 	}
 	a.want("ran", "delete_contact", `{}`)
+	if report := p.gate(0, "check", "--max-pending", "0"); !strings.Contains(report, "approved by ada, grace") {
+		t.Errorf("a check of the ledger says:\n%s", report)
+	}
 }
 
 func TestApprovalsExpire(t *testing.T) {

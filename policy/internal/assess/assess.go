@@ -34,9 +34,7 @@ type Assessor struct {
 	subjects         []subject // the event's own, then its actions'
 	class            event.Class
 	unclear          bool // it may have further actions
-	refused          bool
 	charged          []charge
-	further          []Hit
 	digests          *ruleset.Digests // once a waiver has asked for them
 	firstObservation int
 }
@@ -51,17 +49,12 @@ type subject struct {
 
 // An Assessment is what an event comes to by itself. It is valid until [Assessor.Reset].
 type Assessment struct {
-	Hits []DetailedHit
-	// Further are the rules that object too, after the refusal that is the last of Hits.
-	Further      []Hit
+	Hits         []DetailedHit
 	Observations []Observation
 	Class        event.Class
 	// Fake means that the rules want the call answered without running it.
 	Fake bool
 }
-
-// Refused reports whether the verdict is settled. Nothing is tried after a refusal.
-func (a *Assessment) Refused() bool { return len(a.Hits) > 0 && a.Hits[len(a.Hits)-1].Refuses() }
 
 // MayObject reports whether some rule has objected to the event, or still can.
 func (a *Assessment) MayObject() bool {
@@ -95,7 +88,6 @@ func (a *Assessor) Assess(e *event.Event, effects *action.Effects) Assessment {
 	}
 	return Assessment{
 		Hits:         slices.Clip(a.hits[firstHit:]),
-		Further:      a.further,
 		Observations: slices.Clip(a.observations[a.firstObservation:]),
 		Class:        a.class,
 		Fake:         slices.ContainsFunc(a.subjects[0].Entries, func(e *ruleset.Entry) bool { return e.Fake }),
@@ -110,11 +102,9 @@ func (a *Assessor) Class(e *event.Event, effects *action.Effects) event.Class {
 
 func (a *Assessor) begin(e *event.Event, effects *action.Effects) {
 	a.event = e
-	a.refused = false
 	a.unclear = effects != nil && effects.Unclear != ""
 	a.charged = a.charged[:0]
 	a.digests = nil
-	a.further = nil
 	a.firstObservation = len(a.observations)
 
 	var answers map[string]bool
@@ -185,23 +175,15 @@ func (a *Assessor) applyRules(effects *action.Effects) {
 	}
 }
 
-// answer notes how a rule that needs no other event came out, and returns the
-// hit if there is one. The first refusal is the last word.
+// answer notes how a rule that needs no other event came out, and returns the hit if there is one.
 func (a *Assessor) answer(rule *ruleset.Rule, s *subject, answer cond.Answer) *DetailedHit {
 	hit := Hit{Rule: rule, Unknown: answer.Unknown, Action: s.Action}
-	if a.refused {
-		if answer.Possible() && rule.Verdict != ruleset.Pass && a.waiverFor(rule, s) == nil {
-			a.further = append(a.further, hit)
-		}
-		return nil
-	}
 	if !answer.Possible() {
 		a.Tally.Count(hit, answer)
 		return nil
 	}
 	hit.Waiver = a.waiverFor(rule, s)
 	a.Tally.Count(hit, answer)
-	a.refused = hit.Refuses()
 
 	detailed := DetailedHit{Hit: hit}
 	if s.Action != "" {

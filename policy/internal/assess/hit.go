@@ -23,14 +23,25 @@ func (h Hit) Refuses() bool {
 }
 
 // IsNotice reports whether the hit is shown, and has no part in the verdict.
-func (h Hit) IsNotice() bool { return h.Rule.IsNotice() && h.Waiver == nil }
+func (h Hit) IsNotice() bool {
+	if h.Waiver != nil {
+		return h.Waiver.Info.Lowers
+	}
+	return h.Rule.IsNotice()
+}
+
+// Objects reports whether the hit keeps the event from passing by itself.
+func (h Hit) Objects() bool { return h.Rule.Verdict != ruleset.Pass && h.Waiver == nil }
+
+// OutlastsRefusal reports whether the hit is worth showing beside another that refuses.
+func (h Hit) OutlastsRefusal() bool { return (h.Objects() || h.IsNotice()) && !h.IsUnknown() }
 
 // IsExcused reports whether a waiver has set aside what would have counted, or been shown.
 func (h Hit) IsExcused() bool { return h.Waiver != nil && h.Rule.Role != ruleset.RoleExtra }
 
 // IsUnchecked reports a rule that could refuse, or a limit that could ask, with no answer.
 func (h Hit) IsUnchecked() bool {
-	isLimit := h.Rule.Role == ruleset.RoleLimit && !h.Rule.IsNotice()
+	isLimit := h.Rule.Role == ruleset.RoleLimit && !h.Rule.IsNotice() && !h.IsNotice()
 	return h.IsUnknown() && (h.Rule.Verdict == ruleset.Refused || isLimit)
 }
 
@@ -39,7 +50,7 @@ func (h Hit) Severity() event.Severity {
 	usual := event.Medium
 	switch {
 	case h.Rule.IsNotice():
-		usual = event.Low
+		usual = ruleset.NoticeSeverity
 	case h.Rule.Verdict == ruleset.Refused && !h.IsUnknown() && h.Rule.Role != ruleset.RoleUnmapped:
 		usual = event.High
 	}

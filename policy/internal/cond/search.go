@@ -15,6 +15,8 @@ type Matcher func(text string, in Folders) (bool, Cause)
 type Search struct {
 	Field    *Field
 	Matchers []Matcher
+	// Finders say where the matchers hold, for [Excerpt].
+	Finders []Finder
 	// Anywhere looks at a list as a whole, so that one item is always enough.
 	Anywhere bool
 	// PlainOnly sees nothing but the arguments that are themselves text, and with
@@ -27,13 +29,14 @@ type Search struct {
 func (search Search) Test(text string) *Test {
 	options := fmt.Sprint(search.Anywhere, search.PlainOnly)
 	fits := search.inValue
-	return newTest(search.Field, text, options, func(t *Test, s *Subject) (bool, Cause) {
+	test := newTest(search.Field, text, options, func(t *Test, s *Subject) (bool, Cause) {
 		holds, cause := search.inSubject(t, s, fits)
 		if holds || search.PlainOnly && (cause == Absent || cause == NotText) {
 			return holds, Known
 		}
 		return false, cause
 	})
+	return test.finding(search.Finders...)
 }
 
 func (search *Search) inSubject(t *Test, s *Subject, fits fit) (bool, Cause) {

@@ -30,7 +30,7 @@ func HasSecret(f *Field, kinds []string) *Test {
 		var named event.Object
 		named.Raw(f.Path, value.Raw)
 		return marked(named.String()), Known
-	})
+	}).finding(findKind(secretsIn, kinds))
 }
 
 // HasPersonal holds if the field has personal data of the given kinds, or of any. The
@@ -50,7 +50,7 @@ func HasPersonal(f *Field, kinds []string) *Test {
 			}
 		}
 		return nothing.answer(t, s)
-	})
+	}).finding(findKind(redact.PersonalSpans, kinds))
 }
 
 func ofKinds(kinds []string) string {

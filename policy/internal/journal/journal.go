@@ -23,7 +23,8 @@ type Journal struct {
 	texts        textPool
 	origins      table[Origin]
 	triggers     table[assess.Trigger]
-	endings      map[int32]ending // by entry
+	endings      map[int32]ending  // by entry
+	oversights   map[int]Oversight // by entry
 
 	hints          []hint
 	hintedSessions table[string]
@@ -95,6 +96,9 @@ func (j *Journal) Add(e *event.Event, node int32) int {
 		entry.role = replyRole
 	}
 	j.entries.add(entry)
+	if len(e.ApprovedBy) > 0 {
+		j.keepApprovers(e)
+	}
 	return j.entries.len() - 1
 }
 

@@ -131,6 +131,9 @@ func (j *Journal) pairReplies(moments []Moment) {
 		case entry.role == replyRole && len(waiting[key]) > 0:
 			call := waiting[key][0]
 			j.pair(&moments[call.entry], &moments[n], calls-call.ordinal)
+			if len(waiting[key]) == 1 {
+				j.oversee(call.entry, n)
+			}
 			waiting[key] = waiting[key][1:]
 			if len(waiting[key]) == 0 {
 				delete(waiting, key)

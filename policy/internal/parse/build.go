@@ -42,6 +42,7 @@ func (p *parser) selectFor(r *ruleset.Rule, purpose ruleset.Purpose, selector ru
 func (p *parser) addEventRule(r ruleset.Rule, selector ruleset.Selector) {
 	r.About = selector.String()
 	r.Text = cmp.Or(r.Text, "it is "+r.About)
+	r.When = selector.When
 	p.selectFor(p.addRule(r), ruleset.Judge, selector)
 }
 
@@ -99,12 +100,16 @@ func (p *parser) link() {
 		// To RunLedger, an empty name is a name like any other.
 		r.WantsResultName = p.Dialect == "" && r.Kinds.Has(event.Result) && !r.Tools.MatchAll()
 	}
+	p.applyEffects()
 	p.linkActions()
 	p.watchFields()
-	for _, w := range set.Waivers {
-		for _, rule := range set.Rules {
-			if w.Covers(rule) {
-				rule.Waivers = append(rule.Waivers, w)
+	// The first that holds is taken, so a whole waiver goes before one that only lowers.
+	for _, lowers := range []bool{false, true} {
+		for _, w := range set.Waivers {
+			for _, rule := range set.Rules {
+				if w.Info.Lowers == lowers && w.Covers(rule) {
+					rule.Waivers = append(rule.Waivers, w)
+				}
 			}
 		}
 	}

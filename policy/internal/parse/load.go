@@ -1,7 +1,7 @@
 // Package parse turns rules files into a [ruleset.Set].
 //
 // Start with [Load]. It reads rules version 1 and the dialects of AgentGuard,
-// RunLedger and okgate, follows "extends", and lists every mistake with its
+// AgentTrace, RunLedger and okgate, follows "extends", and lists every mistake with its
 // line. A key of version 1 is read in one of the files named rules_*.go, and a
 // dialect in its dialect_*.go.
 package parse
@@ -155,6 +155,8 @@ type parser struct {
 	usedBits int
 	actions  []action.Kind // that the condition being read is about, if only actions
 	toolUses []toolUse
+	ruleUses []ruleUse
+	raises   []raise
 }
 
 func newParser(files Files) *parser {
@@ -296,6 +298,7 @@ const (
 	AgentGuard = "agentguard"
 	RunLedger  = "runledger"
 	Okgate     = "okgate"
+	AgentTrace = "agenttrace"
 )
 
 // dialectOf tells the languages apart by the keys that only one of them has.
@@ -306,6 +309,8 @@ func (p *parser) dialectOf(name string, top doc.Value) (dialect string, read fun
 		return AgentGuard, p.agentGuard
 	case top.Has("rules") || top.Has("default"):
 		return RunLedger, p.runLedger
+	case isAgentTrace(name, top):
+		return AgentTrace, p.agentTrace
 	case isOkgate(name, top):
 		return Okgate, p.okgate
 	}

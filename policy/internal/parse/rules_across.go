@@ -29,6 +29,7 @@ func (p *parser) eventRules(list doc.Value, model ruleset.Rule) {
 		r.ID = fmt.Sprintf("%s/%d", model.ID, i+1)
 		r.About = selector.String()
 		r.Text = "it is " + r.About
+		r.When = selector.When
 		added := p.addWithAfter(p.labelled(r, item), item.Key("after"))
 		p.selectFor(added, ruleset.Judge, selector)
 	}

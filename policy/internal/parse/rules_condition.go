@@ -2,6 +2,7 @@ package parse
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -120,7 +121,7 @@ func (p *parser) test(c doc.Value) *cond.Test {
 		p.checkChoices(f, []doc.Value{value}, func(doc.Value) *cond.Test {
 			return cond.Search{Field: f, Matchers: matchers}.Test(text)
 		})
-		return cond.Search{Field: f, Matchers: matchers}.Test(text)
+		return cond.Search{Field: f, Matchers: matchers, Finders: findersOf(op, value)}.Test(text)
 	}
 	return p.comparison(f, op, value, text)
 }
@@ -174,6 +175,22 @@ func (p *parser) matchers(op string, value doc.Value) []cond.Matcher {
 		}
 	}
 	return matchers
+}
+
+// findersOf has none for a glob, which fits a text as a whole.
+func findersOf(op string, value doc.Value) []cond.Finder {
+	var finders []cond.Finder
+	switch {
+	case op == "contains":
+		finders = append(finders, cond.FindExpression("(?i)"+regexp.QuoteMeta(value.Text)))
+	case op == "matches" && value.Kind != doc.List:
+		finders = append(finders, cond.FindExpression(value.Text))
+	case op == "matches":
+		for _, pattern := range value.Items {
+			finders = append(finders, cond.FindExpression(pattern.Text))
+		}
+	}
+	return finders
 }
 
 func (p *parser) glob(pattern doc.Value) cond.Matcher {

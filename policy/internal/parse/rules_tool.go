@@ -42,7 +42,7 @@ func (p *parser) tool(name string, at event.Place, tool doc.Value) {
 		Rank:     rankOf(name),
 		Listed:   p.addRule(listed),
 		Class:    event.Class(p.OptionalChoice(tool.Key("class"), "read", "write", "spend")),
-		Fake:     p.Is(tool.Key("fake"), doc.Bool) && tool.Key("fake").Text == "true",
+		Fake:     p.isTrue(tool.Key("fake")),
 		Price:    p.price(tool.Key("spend")),
 	})
 
@@ -52,6 +52,7 @@ func (p *parser) tool(name string, at event.Place, tool doc.Value) {
 		Reversibility: event.Reversibility(p.Choice(tool.Key("reversibility"), reversibilities...)),
 		Severity:      p.severity(tool),
 		Approvers:     p.approvers(tool.Key("approvals")),
+		Review:        p.isTrue(tool.Key("approvals").Key("review")),
 	}
 	rule := func(key string, role ruleset.Role, verdict ruleset.Verdict) ruleset.Rule {
 		r := model
@@ -75,7 +76,7 @@ func (p *parser) tool(name string, at event.Place, tool doc.Value) {
 }
 
 func (p *parser) approvers(approvals doc.Value) int {
-	if !p.Mapping(approvals, nil, "required", "groups", "extra") {
+	if !p.Mapping(approvals, nil, "required", "review", "groups", "extra") {
 		return 1
 	}
 	required := p.Integer(approvals.Key("required"), 1, 1, ruleset.MaxApprovers)

@@ -16,9 +16,10 @@ import (
 var (
 	topKeys = []string{
 		"extends", "default_unknown_tool", "max-refused", "max-pending", "max-unmapped", "max-unchecked",
-		"deny", "escalate", "notice", "caps", "loop", "require", "waivers", "missing-runs", "description", "$schema",
+		"deny", "escalate", "notice", "caps", "loop", "require", "raise", "lower", "approvals", "waivers",
+		"missing-runs", "description", "$schema",
 	}
-	labelKeys = []string{"id", "severity", "reason"}
+	labelKeys = []string{"id", "severity", "reason", "review"}
 
 	severities      = asTexts(event.Severities())
 	reversibilities = asTexts(event.Reversibilities())
@@ -79,6 +80,7 @@ func (p *parser) version1(top doc.Value) *layer {
 	for i, item := range p.List(top.Key("require")) {
 		p.require(fmt.Sprintf("require/%d", i+1), item)
 	}
+	p.effects(top)
 	// A draft with no waiver under it yet is no mistake.
 	if waivers := top.Key("waivers"); waivers.IsSet() {
 		for _, item := range p.List(waivers) {
@@ -126,6 +128,7 @@ func (p *parser) labelled(r ruleset.Rule, item doc.Value) ruleset.Rule {
 	}
 	r.Severity = cmp.Or(p.severity(item), r.Severity)
 	r.Reason = p.prose(item.Key("reason"))
+	r.Review = p.isTrue(item.Key("review")) || r.Review
 	return r
 }
 

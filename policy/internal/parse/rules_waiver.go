@@ -15,9 +15,10 @@ var scopeKeys = []string{"rule", "tool", "actor", "when", "session", "file", "ac
 
 const maxWaiverReason = 600
 
-func (p *parser) waiver(item doc.Value) {
+// waiver adds a waiver and returns it, or nil after a mistake.
+func (p *parser) waiver(item doc.Value) *ruleset.Waiver {
 	if !p.Mapping(item, []string{"owner", "reason", "scope", "expires"}) {
-		return
+		return nil
 	}
 	w := &ruleset.Waiver{Index: len(p.Set.Waivers)}
 	w.Info = ruleset.WaiverInfo{
@@ -35,7 +36,7 @@ func (p *parser) waiver(item doc.Value) {
 	}
 	scope := item.Key("scope")
 	if !p.Mapping(scope, nil, scopeKeys...) {
-		return
+		return nil
 	}
 	p.needsOneOf(scope, scopeKeys...)
 	w.Selector = p.scopeIn(scope)
@@ -49,6 +50,7 @@ func (p *parser) waiver(item doc.Value) {
 	w.About = scope.JSON()
 	w.Info.Scope = redact.Name(describeScope(scope, w.When))
 	p.Set.Waivers = append(p.Set.Waivers, w)
+	return w
 }
 
 func describeScope(scope doc.Value, when cond.Condition) string {

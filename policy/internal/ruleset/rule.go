@@ -15,6 +15,9 @@ const PackPrefix = "pack:"
 // MaxApprovers is the most people that a rule can ask for.
 const MaxApprovers = 5
 
+// NoticeSeverity is that of a notice which states none.
+const NoticeSeverity = event.Low
+
 // A Rule is one thing that can count against a call.
 type Rule struct {
 	ID string
@@ -27,7 +30,11 @@ type Rule struct {
 	Approvers     int
 	Severity      event.Severity
 	Reversibility event.Reversibility // of its entry
-	When          cond.Condition      // of a rule in an entry
+	When          cond.Condition      // on the event that it judges, if it needs no sum or repeat
+	// Review means that only a review approves a call, and what the record says does not.
+	Review bool
+	// Generated marks a rule that follows from a threshold, and that nobody wrote.
+	Generated bool
 
 	Text   string     // what the rule says, in words
 	About  string     // what it applies to and when, in full and without its numbers
@@ -74,6 +81,9 @@ func (r *Rule) IsBuiltIn() bool { return strings.HasPrefix(r.File, PackPrefix) }
 func (r *Rule) IsNotice() bool {
 	return r.Verdict == Pass && r.Role != RoleListed && r.Role != RoleExtra
 }
+
+// CanBeLowered reports an approval that may become a notice. A gap in the rules may not.
+func (r *Rule) CanBeLowered() bool { return r.Verdict == Approval && r.Role != RoleUnmapped }
 
 // LooksAcross reports whether the rule depends on other events than the one judged.
 func (r *Rule) LooksAcross() bool {

@@ -18,6 +18,8 @@ type Set struct {
 	Thresholds Thresholds
 	// AllowsMissingRuns makes a notice of an agent's commit without a run.
 	AllowsMissingRuns bool
+	// DemandsReview means that every rule has [Rule.Review].
+	DemandsReview bool
 
 	Rules      []*Rule // by Rule.Index
 	Entries    []*Entry

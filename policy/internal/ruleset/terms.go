@@ -31,6 +31,12 @@ func (s *Set) Terms(top event.Place) []Term {
 		if rule.Role != RoleUnclear && rule.Role != RoleUnmapped {
 			terms = append(terms, rule.terms()...)
 		}
+		if rule.Review && !s.DemandsReview {
+			terms = append(terms, Term{Key: "review " + rule.About, Text: rule.About + ": a review", Place: rule.Place})
+		}
+	}
+	if s.DemandsReview {
+		terms = append(terms, Term{Key: "review", Text: "every approval takes a review", Place: top})
 	}
 	for _, unlisted := range s.Unlisted {
 		terms = append(terms, unlisted.Rule.terms()...)

@@ -19,6 +19,8 @@ type WaiverInfo struct {
 	Reason  redact.Text `json:"reason"`
 	Scope   redact.Text `json:"scope"`   // in words
 	Expires redact.Text `json:"expires"` // the last day on which it holds, in UTC
+	// Lowers means that it turns approvals into notices, and sets nothing else aside.
+	Lowers bool `json:"lowers,omitzero"`
 }
 
 // A Waiver is someone's word that calls which the rules object to are acceptable.
@@ -34,10 +36,20 @@ type Waiver struct {
 	About       string // the scope in full
 }
 
+// Lower narrows the waiver to turning approvals into notices.
+func (w *Waiver) Lower() {
+	w.Info.Lowers = true
+	w.Info.Scope = redact.Concat(w.Info.Scope, redact.Const(", lowered to a notice"))
+	w.About += " lowered"
+}
+
 // Covers reports whether the rule is within the scope. Accepting an act does
 // not accept any number of them, so a rule across calls has to be named, unless
 // the scope is single calls.
 func (w *Waiver) Covers(r *Rule) bool {
+	if w.Info.Lowers && !r.CanBeLowered() {
+		return false
+	}
 	isClosedList := r.Role == RoleUnmapped && r.Verdict == Refused
 	if isClosedList && r.File != w.Info.File && w.Tools.IsVague() && !w.HasDigests() {
 		return false // a file cannot open a list that it extends

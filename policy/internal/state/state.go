@@ -73,10 +73,8 @@ type Step struct {
 	// SameAs is an earlier step of the same call, whose session must be in memory.
 	SameAs *event.Sighting
 	// Outcome is known from the start. Otherwise Open says that [State.End] may tell it.
-	Outcome event.Outcome
-	Open    bool
-	// Refused means that no further rule counts as tried.
-	Refused      bool
+	Outcome      event.Outcome
+	Open         bool
 	Observations []assess.Observation
 
 	// Charges are filled in by [State.Apply].
@@ -166,15 +164,12 @@ func (s *State) weigh(step *Step, in *session) {
 
 func (s *State) note(step *Step, hit assess.Hit, answer cond.Answer, detail string) {
 	hit.Unknown = answer.Unknown
-	if !step.Refused {
-		s.tally.Count(hit, answer)
-	}
+	s.tally.Count(hit, answer)
 	if step.Answers != nil && !answer.IsUnknown() {
 		step.Answers[hit.Rule.Key] = step.Answers[hit.Rule.Key] || answer.Holds
 	}
 	if answer.Possible() {
 		s.hits = append(s.hits, assess.DetailedHit{Hit: hit, Detail: detail})
-		step.Refused = step.Refused || hit.Refuses()
 	}
 }
 

@@ -172,4 +172,11 @@ func (f *File) emitResult(result *event.Event, isNew bool, in *run) {
 	if paired || isNew {
 		f.deliver(result, nil)
 	}
+	// Its call has gone on without it. The judge can still pair the two, and needs no text for that.
+	if !paired && isNew && result.ApprovedBy != nil && !f.Wants(result.Kind) {
+		bare := *result
+		bare.Args = event.Args{}
+		bare.Output = ""
+		f.joiner.queue.add(&bare)
+	}
 }
