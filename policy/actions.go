@@ -16,30 +16,47 @@ const actionsKnown = "(actions)"
 
 // ActionsOf says what a call did, taken as a session of its own. It parses the
 // call's command each time.
-func ActionsOf(e *event.Event) action.Effects { return actionsBy(action.Of, e) }
+func ActionsOf(e *event.Event) action.Effects { return actionsBy(action.Of, callOf(e), e) }
 
 // actionsOf is [ActionsOf] with the repeats within the call, if they matter to the rules.
-func (r *Rules) actionsOf(e *event.Event) action.Effects {
+func (r *Rules) actionsOf(call action.Call, e *event.Event) action.Effects {
 	if r.set.WantsRepeats {
-		return actionsBy(action.WithRepeats, e)
+		return actionsBy(action.WithRepeats, call, e)
 	}
-	return ActionsOf(e)
+	return actionsBy(action.Of, call, e)
 }
 
-func actionsBy(workOut func(action.Call) action.Effects, e *event.Event) action.Effects {
-	if e.Kind != event.ToolCall {
-		return action.Effects{}
-	}
+func callOf(e *event.Event) action.Call {
 	call := action.Call{
 		Tool: e.Tool, Args: e.Args.JSON, Partial: !showsActions(e.Args), Cwd: e.Cwd, Workdir: e.Workdir, Agent: e.Actor,
+		Branch: e.Branch,
 	}
 	if e.Server != "" && !strings.HasPrefix(e.Tool, "mcp__") {
 		call.Tool = "mcp__" + e.Server + "__" + ruleset.NameOf(e).Bare()
 	}
-	effects := workOut(call)
-	if e.Facts != nil && e.Facts.Did != nil {
-		restore(&effects, e.Facts.Did)
+	if e.Facts != nil {
+		call.FoundFolders = e.Facts.FoundFolders
 	}
+	return call
+}
+
+func actionsBy(workOut func(action.Call) action.Effects, call action.Call, e *event.Event) action.Effects {
+	if e.Kind != event.ToolCall {
+		return action.Effects{}
+	}
+	effects := workOut(call)
+	if e.Facts == nil || e.Facts.Did == nil {
+		return effects
+	}
+	// The ledger has what the call did by itself. Its session can only add to that.
+	var added []action.Action
+	if call.Session.Memory != nil {
+		call.Session = action.Session{}
+		alone := workOut(call).Actions
+		added = slices.DeleteFunc(effects.Actions, func(a action.Action) bool { return slices.ContainsFunc(alone, a.Equal) })
+	}
+	restore(&effects, e.Facts.Did)
+	effects.Actions = append(effects.Actions, added...)
 	return effects
 }
 
@@ -66,9 +83,26 @@ func (r *Rules) effectsOf(e *event.Event, anyway bool) *action.Effects {
 	if r.set.Unclear == nil && !anyway || !mayHaveActions(e) {
 		return nil
 	}
-	effects := r.actionsOf(e)
+	return r.effectsIn(action.Session{}, e)
+}
+
+// effectsIn is effectsOf after the earlier calls of a session.
+func (r *Rules) effectsIn(session action.Session, e *event.Event) *action.Effects {
+	call := callOf(e)
+	call.Session = session
+	hasStoredScripts := e.Facts != nil && e.Facts.Scripts != nil
+	call.WantsScripts = r.set.Unclear != nil && !hasStoredScripts
+	effects := r.actionsOf(call, e)
 	if !effects.Known {
 		return nil
+	}
+	for _, script := range effects.Scripts {
+		effects.Clues = append(effects.Clues, action.ClueOf(script.Stored(strings.Clone)))
+	}
+	if hasStoredScripts {
+		for _, script := range e.Facts.Scripts {
+			effects.Clues = append(effects.Clues, action.ClueOf(script))
+		}
 	}
 	return new(effects)
 }
@@ -77,19 +111,4 @@ func (r *Rules) effectsOf(e *event.Event, anyway bool) *action.Effects {
 func mayHaveActions(e *event.Event) bool {
 	mayBeMCP := e.Server != "" || e.Actor == string(agents.Copilot) // whose names only its actor shows to be MCP's
 	return e.Kind == event.ToolCall && (mayBeMCP || action.IsAgentTool(e.Tool))
-}
-
-// isUnsettled reports a call that cannot be assessed without the earlier ones.
-func isUnsettled(effects *action.Effects) bool {
-	return effects != nil && slices.ContainsFunc(effects.Actions, action.Action.IsUnsettled)
-}
-
-// settle returns the effects as they are if the call's session had made those trees.
-func settle(effects *action.Effects, made action.Owned) *action.Effects {
-	settled := new(*effects)
-	settled.Actions = nil
-	for _, a := range effects.Actions {
-		settled.Actions = append(settled.Actions, a.Settled(made))
-	}
-	return settled
 }

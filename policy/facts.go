@@ -39,6 +39,7 @@ func (r *Rules) AddFacts(original, stored *event.Event, how Storing) {
 	if asRead.Args.JSON != stored.Args.JSON || stored.Args.Partial || how.Rename != nil {
 		r.addActions(original, &asRead, stored, how.Rename)
 	}
+	r.addScripts(original, &asRead, stored, how.Rename)
 	if r.set.Costs != nil && original.Kind == event.Result {
 		stored.ChangeFacts().Cost = r.set.Costs.Of(original)
 	}
@@ -72,16 +73,65 @@ func (r *Rules) addActions(original, asRead, stored *event.Event, rename func(st
 	if !showsActions(asRead.Args) {
 		return
 	}
-	did, seems := r.actionsOf(original), r.actionsOf(asRead)
+	did, seems := r.actionsOf(callOf(original), original), r.actionsOf(callOf(asRead), asRead)
 	if did.Unclear == seems.Unclear && slices.EqualFunc(did.Actions, seems.Actions, action.Action.Equal) {
 		return
 	}
-	// A text is no secret if the ledger has it anyway.
+	mask := maskFor(asRead, seems.Actions, rename)
+	facts := &event.Did{Unclear: did.Unclear != ""}
+	differs := did.Unclear != seems.Unclear || len(did.Actions) != len(seems.Actions)
+	for i, a := range did.Actions {
+		kept := r.storedAction(a, mask, original, asRead)
+		differs = differs || kept.Answers != nil || !reflect.DeepEqual(kept, seems.Actions[i].Stored(strings.Clone))
+		facts.Actions = append(facts.Actions, kept)
+	}
+	if differs {
+		stored.ChangeFacts().Did = facts
+	}
+}
+
+// addScripts stores what the scripts that the call wrote would do, if their text is not stored.
+func (r *Rules) addScripts(original, asRead, stored *event.Event, rename func(string) string) {
+	var scripts []event.Script
+	if original.Facts != nil {
+		scripts = slices.Clone(original.Facts.Scripts)
+	}
+	if scripts == nil {
+		mask := maskFor(asRead, nil, rename)
+		for _, script := range scriptsOf(original) {
+			kept := event.Script{Path: script.Path, IsPart: script.IsPart}
+			for _, a := range script.Actions {
+				kept.Actions = append(kept.Actions, r.storedAction(a, mask, original, asRead))
+			}
+			scripts = append(scripts, kept)
+		}
+	}
+	if scripts == nil {
+		return
+	}
+	// A live judge saves what it remembers, and so must not have more than the ledger.
+	original.ChangeFacts().Scripts = slices.Clone(scripts)
+	for i := range scripts {
+		if rename != nil {
+			scripts[i].Path = rename(scripts[i].Path)
+		}
+	}
+	stored.ChangeFacts().Scripts = scripts
+}
+
+func scriptsOf(e *event.Event) []action.Script {
+	call := callOf(e)
+	call.WantsScripts = true
+	return actionsBy(action.Of, call, e).Scripts
+}
+
+// maskFor hides each text that the ledger does not have anyway, in a call or among the actions that it shows.
+func maskFor(asRead *event.Event, seems []action.Action, rename func(string) string) func(string) string {
 	var shown []string
-	for _, a := range seems.Actions {
+	for _, a := range seems {
 		shown = append(shown, a.Params.Texts()...)
 	}
-	mask := func(text string) string {
+	return func(text string) string {
 		if rename != nil {
 			text = rename(text)
 		}
@@ -90,19 +140,14 @@ func (r *Rules) addActions(original, asRead, stored *event.Event, rename func(st
 		}
 		return redact.UnknownSecret
 	}
+}
 
-	facts := &event.Did{Unclear: did.Unclear != ""}
-	differs := did.Unclear != seems.Unclear || len(did.Actions) != len(seems.Actions)
-	for i, a := range did.Actions {
-		kept := a.Stored(mask)
-		tests := r.set.TestsOnAction(a.Name)
-		kept.Answers = lostAnswers(tests, actionSubject(a, original), actionSubject(action.Restore(kept), asRead))
-		differs = differs || kept.Answers != nil || !reflect.DeepEqual(kept, seems.Actions[i].Stored(strings.Clone))
-		facts.Actions = append(facts.Actions, kept)
-	}
-	if differs {
-		stored.ChangeFacts().Did = facts
-	}
+// storedAction masks an action's texts, and keeps the answers that the rules give for them.
+func (r *Rules) storedAction(a action.Action, mask func(string) string, original, asRead *event.Event) event.Action {
+	kept := a.Stored(mask)
+	tests := r.set.TestsOnAction(a.Name)
+	kept.Answers = lostAnswers(tests, actionSubject(a, original), actionSubject(action.Restore(kept), asRead))
+	return kept
 }
 
 func actionSubject(a action.Action, e *event.Event) *cond.Subject {

@@ -24,7 +24,7 @@ func (j *Judge) Finish() *Judgement {
 		if j.orderMatters {
 			p.tryOtherOrder()
 		}
-		judgement.made = p.made
+		judgement.inTurn = p.inTurn
 	}
 	j.joinVerdicts(pairs)
 	j.applyOversight()
@@ -58,7 +58,7 @@ type pass struct {
 	goesOn bool
 	// untimed are the moments of calls that a limit cannot place in a window.
 	untimed []untimedCall
-	made    map[int]action.Owned // by the ordinals of the calls that remove trees
+	inTurn  map[int][]action.Action // by the ordinals of the calls that were unsettled
 	// These are kept for [pass.tryOtherOrder]. settled has what was observed in turn, by entry.
 	objections map[objection]bool
 	settled    map[int][]assess.Observation
@@ -81,7 +81,7 @@ func (j *Judge) newPass() *pass {
 		}
 	}
 	return &pass{
-		Judge: j, assessor: j.rules.newAssessor(j.options, j.tally), made: map[int]action.Owned{},
+		Judge: j, assessor: j.rules.newAssessor(j.options, j.tally), inTurn: map[int][]action.Action{},
 		objections: map[objection]bool{}, settled: map[int][]assess.Observation{},
 	}
 }
@@ -122,6 +122,8 @@ func (p *pass) apply(m journal.Moment, position int) []assess.DetailedHit {
 	p.step.SameAs = p.sameAs[n]
 	if call := p.unsettled[n]; call != nil {
 		p.assessInTurn(n, call)
+	} else {
+		p.doubtScripts(n)
 	}
 	if p.step.Time == state.NoTime && len(p.rules.set.Limits) > 0 {
 		p.postponeCharges(origin.Outcome, position)
@@ -129,13 +131,13 @@ func (p *pass) apply(m journal.Moment, position int) []assess.DetailedHit {
 	return p.state.Apply(&p.step, nil)
 }
 
-// assessInTurn assesses a removal, now that the state knows what its session made.
-func (p *pass) assessInTurn(n int, call *unsettledCall) {
-	made := p.state.Made(&call.event, call.effects.Touches)
-	p.made[call.event.Seq] = made
+// assessInTurn assesses a call, now that the state knows what came before it.
+func (p *pass) assessInTurn(n int, call *event.Event) {
+	effects := p.rules.effectsInTurn(p.state, call)
+	p.inTurn[call.Seq] = effects.Actions
 	p.assessor.Reset()
-	assessment := p.assessor.Assess(&call.event, settle(call.effects, made))
-	p.noteAssessment(n, &call.event, &assessment)
+	assessment := p.assessor.Assess(call, effects)
+	p.noteAssessment(n, call, &assessment)
 	p.step.Observations = append(p.step.Observations, assessment.Observations...)
 	if p.orderMatters {
 		p.settled[n] = slices.Clone(assessment.Observations)

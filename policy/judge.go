@@ -51,17 +51,13 @@ type Judge struct {
 	previews previews
 	prompts  prompts
 	// unsettled are the calls that wait to be assessed in their turn, by entry.
-	unsettled map[int]*unsettledCall
+	unsettled map[int]*event.Event
+	scripts   riskyScripts
 	sameAs    map[int]*event.Sighting // by entry
 	leftOut   []leftOut
 	spare     sync.Pool // of batches that have been recorded
 	// orderMatters means that some rule has "after", or is a requirement.
 	orderMatters bool
-}
-
-type unsettledCall struct {
-	event   event.Event
-	effects *action.Effects
 }
 
 // A leftOut is what a ledger says that it left out, of a session or else of a file.
@@ -83,7 +79,8 @@ func newJudge(rules *Rules, options Options, tally *assess.Tally, s *state.State
 		verdicts:  newVerdictTree(),
 		previews:  previews{options: options, byEntry: map[int]*preview{}},
 		prompts:   prompts{},
-		unsettled: map[int]*unsettledCall{},
+		unsettled: map[int]*event.Event{},
+		scripts:   riskyScripts{},
 
 		orderMatters: slices.ContainsFunc(rules.set.Rules, dependsOnOrder),
 	}
@@ -103,14 +100,16 @@ type batchItem struct {
 	effects *action.Effects
 	assess.Assessment
 	unsettled bool
+	// runsScript means that only [Judge.Record] can tell whether it is unsettled.
+	runsScript bool
 }
 
 // Assessed is an event with what the judge has worked out from it alone.
 type Assessed struct {
 	*event.Event
 	// Effects are nil unless the tool is a coding agent's, and the rules or
-	// [Options.AllEffects] ask for them. For a removal that is unsettled, see
-	// [Judgement.Made].
+	// [Options.AllEffects] ask for them. They take the call as a session of its
+	// own: see [Judgement.ActionsInTurn].
 	Effects *action.Effects
 	// Class is what the rules take a call for.
 	Class event.Class
@@ -139,9 +138,10 @@ func (j *Judge) Assess(events []event.Event) *Batch {
 	for i := range events {
 		e := &events[i]
 		item := batchItem{event: e, effects: j.rules.effectsOf(e, j.options.AllEffects)}
-		item.unsettled = isUnsettled(item.effects)
+		item.unsettled = isUnsettled(e, item.effects)
+		item.runsScript = runsScript(item.effects)
 		switch {
-		case item.unsettled:
+		case item.unsettled || item.runsScript:
 			item.Class = b.assessor.Class(e, item.effects)
 		case j.rules.assesses(e.Kind):
 			item.Assessment = b.assessor.Assess(e, item.effects)
@@ -163,7 +163,14 @@ func (r *Rules) assesses(kind event.Kind) bool {
 // goroutine and in recorded order, which decides between calls of one instant.
 func (j *Judge) Record(b *Batch) {
 	for i := range b.items {
-		j.record(&b.items[i])
+		item := &b.items[i]
+		if item.effects != nil && j.scripts.take(item.effects) {
+			item.unsettled = true
+		}
+		if item.runsScript && !item.unsettled {
+			item.Assessment = b.assessor.Assess(item.event, item.effects)
+		}
+		j.record(item)
 	}
 	j.tally.Take(b.assessor.Tally)
 
@@ -201,7 +208,7 @@ func (j *Judge) record(item *batchItem) {
 		j.journal.Hint(e.Hints)
 	}
 	if item.unsettled {
-		j.unsettled[n] = &unsettledCall{event: *e, effects: item.effects}
+		j.unsettled[n] = detached(e)
 		j.journal.ExpectEnd(e)
 		return
 	}

@@ -31,7 +31,7 @@ type Judgement struct {
 
 	judge    *Judge
 	order    []journal.Moment
-	made     map[int]action.Owned
+	inTurn   map[int][]action.Action
 	examples int
 	reasons  map[assess.Hit]Reason
 }
@@ -224,9 +224,12 @@ func (j *Judgement) approversOf(n int) []redact.Text {
 	return names
 }
 
-// Made settles the removals of the call with this ordinal: it says which of
-// their trees the call's session had made.
-func (j *Judgement) Made(seq int) action.Owned { return j.made[seq] }
+// ActionsInTurn returns the actions of the call with this ordinal, if they depend on
+// the earlier calls of its session.
+func (j *Judgement) ActionsInTurn(seq int) ([]action.Action, bool) {
+	actions, ok := j.inTurn[seq]
+	return actions, ok
+}
 
 // Agents lists who made the judged calls, sorted. The empty name stands for
 // calls that name nobody.

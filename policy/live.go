@@ -82,10 +82,9 @@ func (l *Live) Decide(e *event.Event, outcomeOf func(*Decision) event.Outcome) (
 	if e.Kind.IsReply() {
 		l.state.End(step.Session, e.ID, e.Outcome, step.Order)
 	}
-	if isUnsettled(effects) {
-		made := l.state.Made(e, effects.Touches)
-		state.StoreMade(step.Answers, made)
-		effects = settle(effects, made)
+	if isUnsettled(e, effects) || runsScript(effects) {
+		effects = l.rules.effectsInTurn(l.state, e)
+		state.StoreRecalled(step.Answers, effects.Recalled)
 	}
 
 	var assessment assess.Assessment

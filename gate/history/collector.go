@@ -163,8 +163,8 @@ func (c *Collector) addCall(call *record) {
 		if a.Name == action.TestRun && mayHavePassed && !a.Params.Flag("masked") {
 			end.untested = false
 		}
-		c.risks.addAction(call, a)
 	}
+	c.risks.addActions(call)
 }
 
 func (c *Collector) countOutcome(call *record) {

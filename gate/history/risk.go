@@ -34,8 +34,8 @@ type Risk struct {
 // A riskList gathers risks: from each action, then from settling, then from each finding.
 type riskList struct {
 	byKey map[riskKey]*Risk
-	// removals wait for the judge to say whether their sessions made what they remove.
-	removals []removal
+	// unsettled are the calls that wait for the judge to say what their sessions showed.
+	unsettled []unsettledCall
 }
 
 // A riskKey has an action, or else a tool and a rule.
@@ -45,32 +45,37 @@ type riskKey struct {
 	stopped    bool
 }
 
-type removal struct {
-	action  action.Action
+type unsettledCall struct {
+	actions []action.Action // as they are without its session
 	seq     int
 	at      event.Place
 	stopped bool
 	example redact.Text
 }
 
-func (l *riskList) addAction(call *record, a action.Action) {
-	if !a.IsUnsettled() {
-		l.count(a, call.Place, call.wasStopped(), call.summary)
+func (l *riskList) addActions(call *record) {
+	if call.effects.Recalled.Asked {
+		l.unsettled = append(l.unsettled, unsettledCall{
+			actions: call.effects.Actions, seq: call.Seq, at: call.Place, stopped: call.wasStopped(), example: call.summary(),
+		})
 		return
 	}
-	l.removals = append(l.removals, removal{
-		action: a, seq: call.Seq, at: call.Place, stopped: call.wasStopped(), example: call.summary(),
-	})
+	for _, a := range call.effects.Actions {
+		l.count(a, call.Place, call.wasStopped(), call.summary)
+	}
 }
 
-// settle counts the removals. The judgement is nil if nothing was judged.
+// settle counts the calls that have waited. The judgement is nil if nothing was judged.
 func (l *riskList) settle(j *policy.Judgement) {
-	for _, r := range l.removals {
-		var made action.Owned
+	for _, call := range l.unsettled {
 		if j != nil {
-			made = j.Made(r.seq)
+			if inTurn, ok := j.ActionsInTurn(call.seq); ok {
+				call.actions = inTurn
+			}
 		}
-		l.count(r.action.Settled(made), r.at, r.stopped, func() redact.Text { return r.example })
+		for _, a := range call.actions {
+			l.count(a, call.at, call.stopped, func() redact.Text { return call.example })
+		}
 	}
 }
 

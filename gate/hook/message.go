@@ -111,6 +111,7 @@ func (m *message) toEvent(g *guard.Guard) event.Event {
 		e.Kind, e.Tool = event.Checkpoint, checkpoints[m.stage]
 	case beforeCall:
 		m.fillCall(&e, g)
+		observe(&e)
 	case editDone:
 		m.fillCall(&e, g)
 		e.Outcome = event.Ran

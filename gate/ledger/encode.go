@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,7 @@ func Encode(e *event.Event, notes ...Note) []byte {
 	line.text("agent", e.Actor)
 	line.text("cwd", e.Cwd)
 	line.text("workdir", e.Workdir)
+	line.text("branch", e.Branch)
 	line.text("outcome", string(e.Outcome))
 	line.texts("approved_by", e.ApprovedBy)
 	line.args(e.Args)
@@ -162,6 +164,12 @@ func (o *object) facts(facts *event.Facts) {
 	for i := range stored.Writes {
 		stored.Writes[i].Path = redact.Stored(stored.Writes[i].Path)
 	}
+	stored.Scripts = slices.Clone(facts.Scripts)
+	for i := range stored.Scripts {
+		stored.Scripts[i].Path = redact.Stored(stored.Scripts[i].Path)
+	}
+	stored.FoundFolders = maps.Clone(facts.FoundFolders)
+	maps.DeleteFunc(stored.FoundFolders, func(folder string, _ bool) bool { return redact.Stored(folder) != folder })
 	o.Raw("facts", marshal(stored))
 }
 

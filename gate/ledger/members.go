@@ -38,7 +38,7 @@ type Members struct {
 	// Only a ledger has these. Elsewhere they may be arguments.
 	inLedger                 bool
 	server, class, recording string
-	workdir                  string
+	workdir, branch          string
 	known, facts, hinted     string // JSON
 	overlaps                 int
 	partial, tabular         bool
@@ -80,6 +80,8 @@ func MembersOf(object gjson.Result) (m Members) {
 			m.outcome = value.Str
 		case "workdir":
 			m.workdir = value.Str
+		case "branch":
+			m.branch = value.Str
 		case "approved_by":
 			m.approvedBy = value.Raw
 		case "output":
@@ -244,6 +246,7 @@ func (m *Members) readCommon(e *event.Event) (problem *event.Problem) {
 	e.ApprovedBy = readNames(m.approvedBy)
 	if m.inLedger {
 		e.Workdir = m.workdir
+		e.Branch = m.branch
 		e.Server = m.server
 		e.Class = event.Class(m.class)
 	}

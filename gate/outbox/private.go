@@ -74,6 +74,7 @@ func pathsOf(e *event.Event) []string {
 // withhold leaves out where an event happened, and every text of a call. The facts that
 // are added afterwards keep its verdicts.
 func (p packer) withhold(e *event.Event) {
+	e.Branch = ""
 	if e.Workdir != "" {
 		e.Workdir = p.key.Omit(e.Workdir)
 	}
@@ -81,7 +82,9 @@ func (p packer) withhold(e *event.Event) {
 		e.Cwd = p.key.Omit(e.Cwd)
 	}
 	if e.Facts != nil {
-		e.ChangeFacts().Writes = nil
+		facts := e.ChangeFacts()
+		facts.Writes = nil
+		facts.FoundFolders = nil
 	}
 	switch {
 	case e.Kind != event.ToolCall || e.Args.JSON == "":

@@ -6,8 +6,8 @@
 // same actions everywhere. [Catalogue] describes every action, and [VerbOf]
 // guesses what any other tool does from its name.
 //
-// Only the call's own text is read. What a script file, a Makefile target or a
-// package's install hook goes on to do is not seen.
+// Only the text of the calls is read: a [Memory] carries what one shows to the next.
+// What any other script, a Makefile target or a package's install hook does is not seen.
 //
 // Inside, internal/tools knows the agents' tools, internal/shell the shell's
 // language and internal/programs what each program does. A new action needs a
@@ -32,6 +32,14 @@ type Call struct {
 	Cwd     string // the project folder; may be empty
 	Workdir string // where relative paths start, if not in Cwd
 	Agent   string // who made the call, if that is known
+
+	// Branch and FoundFolders are what the recorder saw, as in [event.Event] and [event.Facts].
+	Branch       string
+	FoundFolders map[string]bool
+	// Session has the earlier calls. Without it, the call is a session of its own.
+	Session Session
+	// WantsScripts asks for [Effects.Scripts].
+	WantsScripts bool
 }
 
 // Effects are what a call did.
@@ -48,6 +56,11 @@ type Effects struct {
 	Command string
 	// Touches are the paths the call names, in order.
 	Touches []Touch
+
+	// Clues are what the call shows to later ones, but for its Scripts: see [ClueOf].
+	Clues    []Clue
+	Scripts  []Script
+	Recalled Recalled
 }
 
 // WithoutBodies returns the effects without what the touches wrote, on which no verdict depends.
@@ -68,26 +81,11 @@ type Action struct {
 	// Guessed means that it stood among the arguments of an unknown program, which may
 	// not have run it. It can be objected to, but meets no requirement.
 	Guessed bool
-
-	unsettled string // the path that it removes
-}
-
-// IsUnsettled reports a removal that is harmless if its session made what it
-// removes. Params assumes that the call is a session of its own; a caller that
-// knows the earlier calls uses [Action.Settled].
-func (a Action) IsUnsettled() bool { return a.unsettled != "" }
-
-// Settled returns the removal as it is when its session made just those trees.
-func (a Action) Settled(owned Owned) Action {
-	if !a.IsUnsettled() {
-		return a
-	}
-	return Action{Name: a.Name, Params: a.Params.withFlag("disposable", owned[a.unsettled]), Guessed: a.Guessed}
 }
 
 // Equal reports whether two actions are the same in every respect.
 func (a Action) Equal(b Action) bool {
-	return a.Name == b.Name && a.Guessed == b.Guessed && a.unsettled == b.unsettled && a.Params.equal(b.Params)
+	return a.Name == b.Name && a.Guessed == b.Guessed && a.Params.equal(b.Params)
 }
 
 // maxActions bounds the work of the rules, some of which hold each action against the earlier ones.
@@ -100,7 +98,11 @@ func Of(c Call) Effects { return effectsOf(c, distinct) }
 func WithRepeats(c Call) Effects { return effectsOf(c, all) }
 
 func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
-	log, known := tools.Read(tools.Call(c))
+	log := &effect.Log{WantsScripts: c.WantsScripts}
+	log.Session.Earlier = c.Session.Memory
+	log.Session.OwnedBefore = c.Session.Owned
+	known := tools.Read(c.forTools(), log)
+	log.Session.Forget()
 	if !known {
 		return Effects{}
 	}
@@ -112,19 +114,25 @@ func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
 		actions = append(actions[:maxActions], distinct(log.Actions)...)
 	}
 	did := Effects{
-		Known:   true,
-		Actions: actions,
-		Unclear: log.Unclear,
-		Command: log.Command,
-		Touches: log.Touches,
+		Known:    true,
+		Actions:  append(actions, actionsIn(log.Session.Ran)...),
+		Unclear:  log.Unclear,
+		Command:  log.Command,
+		Touches:  log.Touches,
+		Clues:    log.Session.Clues,
+		Recalled: Recalled{Asked: log.Session.Asked, Raised: log.Session.Raised, Owned: log.Session.Owned},
 	}
-	if slices.ContainsFunc(did.Actions, Action.IsUnsettled) {
-		owned := new(Folders).Owned(did.Touches)
-		for i, a := range did.Actions {
-			did.Actions[i].Params = a.Settled(owned).Params
-		}
+	if c.WantsScripts {
+		did.Scripts = scriptsIn(log.Session.Written, c.Cwd)
 	}
 	return did
+}
+
+func (c Call) forTools() tools.Call {
+	return tools.Call{
+		Tool: c.Tool, Args: c.Args, Partial: c.Partial, Cwd: c.Cwd, Workdir: c.Workdir, Agent: c.Agent,
+		Branch: c.Branch, FoundFolders: c.FoundFolders,
+	}
 }
 
 // dropDescribedPrograms leaves [ShellCommand] to the programs that have no other
@@ -153,7 +161,7 @@ func isMain(a effect.Action) bool {
 }
 
 func newAction(noted effect.Action) Action {
-	return Action{Name: noted.Name, Params: declaredParams(noted), Guessed: noted.Guessed, unsettled: noted.Unsettled}
+	return Action{Name: noted.Name, Params: declaredParams(noted), Guessed: noted.Guessed}
 }
 
 // all returns the noted actions as they are.
@@ -170,8 +178,8 @@ func distinct(noted []effect.Action) []Action {
 	// So many are searched one by one, and any more are indexed.
 	const few = 32
 	type key struct {
-		name, params, unsettled string
-		guessed                 bool
+		name, params string
+		guessed      bool
 	}
 	indexed := map[key]bool{}
 	actions := slices.Grow([]Action(nil), min(len(noted), few))
@@ -184,7 +192,7 @@ func distinct(noted []effect.Action) []Action {
 			continue
 		}
 		if len(actions) >= few {
-			k := key{name: a.Name, params: a.Params.key(), unsettled: a.unsettled, guessed: a.Guessed}
+			k := key{name: a.Name, params: a.Params.key(), guessed: a.Guessed}
 			if indexed[k] {
 				continue
 			}

@@ -65,9 +65,9 @@ func TestToolsOfEachAgent(t *testing.T) {
 		{"Agent", `{"subagent_type":"Explore"}`, "agent.spawn(Explore)"},
 		{"KillShell", `{}`, "agent.other(KillShell)"},
 		{"TodoWrite", `{}`, ""},
-		{"PowerShell", `{"command":"$d = \"./src\"; Remove-Item $d -Recurse"}`, "file.change(source,/repo/src) shell.delete_recursive(inside_project,./src,false,remove-item,false)"},
+		{"PowerShell", `{"command":"$d = \"./src\"; Remove-Item $d -Recurse"}`, "file.change(source,/repo/src) shell.delete_recursive(inside_project,./src,false,remove-item,false,false)"},
 
-		{"exec_command", `{"cmd":"rm -r a","workdir":"/etc"}`, "file.write(system,/etc/a,rm,system_config) shell.delete_recursive(system,a,false,rm,false)"},
+		{"exec_command", `{"cmd":"rm -r a","workdir":"/etc"}`, "file.write(system,/etc/a,rm,system_config) shell.delete_recursive(system,a,false,rm,false,false)"},
 		{"shell", `{"command":["bash","-lc","git reset --hard"]}`, reset},
 		{"shell", `{"command":["echo","a; git reset --hard"]}`, "shell.command(echo)"},
 		{"shell", `{"command":["powershell.exe","-Command","git reset --hard"]}`, reset},

@@ -145,6 +145,7 @@ var catalogue = []Kind{
 			flagParam("force"),
 			textParam("via"),
 			flagParam("disposable"),
+			flagParam("filled"),
 		},
 	},
 	{

@@ -44,7 +44,7 @@ const (
 
 // Operands returns those of a file or web tool's call, or of a patch that a
 // shell tool hands to apply_patch. It is safe for concurrent use.
-func Operands(c Call) []Operand { return tools.Operands(tools.Call(c)) }
+func Operands(c Call) []Operand { return tools.Operands(c.forTools()) }
 
 // ToolsFor returns the names of the tools that may have a use. In those of MCP tools, * stands for the server.
 func ToolsFor(use Use) []string { return tools.NamesFor(use) }

@@ -2,7 +2,6 @@ package action
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
@@ -148,11 +147,4 @@ func (p Params) key() string {
 		key += "\x00" + v.Outline
 	}
 	return key
-}
-
-// withFlag returns a copy in which one of the flags has another value.
-func (p Params) withFlag(name string, on bool) Params {
-	values := slices.Clone(p.values)
-	values[p.index(name)].Text = strconv.FormatBool(on)
-	return Params{values: values}
 }

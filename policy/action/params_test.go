@@ -83,18 +83,6 @@ func TestChoicesAreJustTheValuesThatOccur(t *testing.T) {
 	}
 }
 
-func TestSettlingChangesOnlyTheCopy(t *testing.T) {
-	actions := bash(t, `rm -r 'a"disposable":true'`).Actions
-	removal := actions[len(actions)-1]
-	settled := removal.Settled(action.Owned{`/repo/a"disposable":true`: true})
-	if !settled.Params.Flag("disposable") || settled.IsUnsettled() || removal.Params.Flag("disposable") {
-		t.Errorf("%v became %v", removal, settled)
-	}
-	if settled.Params.Text("target") != removal.Params.Text("target") || !settled.Settled(nil).Equal(settled) {
-		t.Errorf("%v became %v", removal, settled)
-	}
-}
-
 func TestInstallsNameTheirPackages(t *testing.T) {
 	for command, want := range map[string]string{
 		"npm ci": "",

@@ -66,3 +66,12 @@ func (p Params) Texts() []string {
 	}
 	return texts
 }
+
+// Stored returns the script as a ledger keeps it, with its actions' texts masked.
+func (s Script) Stored(mask func(text string) string) event.Script {
+	stored := event.Script{Path: s.Path, IsPart: s.IsPart}
+	for _, a := range s.Actions {
+		stored.Actions = append(stored.Actions, a.Stored(mask))
+	}
+	return stored
+}

@@ -37,8 +37,10 @@ type Event struct {
 	Cwd string
 	// Workdir is where the call's relative paths start, if that is not Cwd.
 	Workdir string
-	Server  string // the MCP server that Tool belongs to, if its name does not say
-	Class   Class  // what the recorder took the call for
+	// Branch is the one that was checked out in the working folder, if the record says.
+	Branch string
+	Server string // the MCP server that Tool belongs to, if its name does not say
+	Class  Class  // what the recorder took the call for
 	// ApprovedBy names the people who approved the call before it ran. A result may say so for its call.
 	ApprovedBy []string
 

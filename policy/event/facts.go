@@ -23,6 +23,11 @@ type Facts struct {
 	Did *Did `json:"did,omitzero"`
 	// Writes are the files to which the call gave a known content.
 	Writes []Written `json:"writes,omitempty"`
+	// Scripts are those among them that would do something risky, if the stored call does not show that.
+	Scripts []Script `json:"scripts,omitempty"`
+	// FoundFolders say, of those that the call was to make, whether the recorder
+	// saw that they were there already. They are relative to the project's folder.
+	FoundFolders map[string]bool `json:"found_folders,omitempty"`
 	// SameAs is the line that another front has written for the same call.
 	SameAs *Sighting `json:"same_as,omitzero"`
 	// Carried marks the copy of an event whose file retention has removed.
@@ -60,6 +65,14 @@ type Action struct {
 	Answers map[string]bool `json:"answers,omitempty"`
 	// Guessed means that an unknown program may or may not have run it.
 	Guessed bool `json:"guessed,omitzero"`
+}
+
+// A Script is a file that a call wrote, and the risky things that running it would do.
+type Script struct {
+	Path    string   `json:"path"`
+	Actions []Action `json:"actions"`
+	// IsPart means that the call only added to the file.
+	IsPart bool `json:"part,omitzero"`
 }
 
 // Written is a file and the keyed digest of what a call put there.

@@ -81,9 +81,8 @@ func (a *Assessor) Assess(e *event.Event, effects *action.Effects) Assessment {
 		a.applyRules(effects)
 	}
 	if effects != nil && !e.IsCarried() {
-		for _, touch := range effects.Touches {
-			trigger := Trigger{Purpose: ruleset.Touch, How: touch.How}
-			a.observations = append(a.observations, Observation{Trigger: trigger, Value: touch.Path})
+		for _, clue := range effects.Clues {
+			a.observations = append(a.observations, observationOf(clue))
 		}
 	}
 	return Assessment{

@@ -2,6 +2,7 @@ package assess
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
@@ -90,8 +91,8 @@ type Observation struct {
 type Trigger struct {
 	Hit
 	Purpose ruleset.Purpose
-	// How is what was done to a path that was touched. Such a hit has no rule.
-	How action.How
+	// ClueKind is for a clue to later calls. Such a hit has no rule.
+	ClueKind action.ClueKind
 	// Stored is what the guard answered for the rule, if the ledger says.
 	Stored StoredAnswer
 	// Carried marks an event that has outlived those around it, and so cannot say what held after it.
@@ -113,4 +114,19 @@ func StoredIn(e *event.Event, key string) StoredAnswer {
 	}
 	holds, isSet := e.Facts.Answers[key]
 	return StoredAnswer{IsSet: isSet, Holds: holds}
+}
+
+// observationOf has a clue wait for its turn like anything else that the state takes in.
+func observationOf(clue action.Clue) Observation {
+	o := Observation{Trigger: Trigger{Purpose: ruleset.Touch, ClueKind: clue.Kind}, Value: clue.Path}
+	if clue.Detail != "" {
+		o.Value += "\x00" + clue.Detail
+	}
+	return o
+}
+
+// Clue returns what an observation with the purpose [ruleset.Touch] stands for.
+func (o *Observation) Clue() action.Clue {
+	path, detail, _ := strings.Cut(o.Value, "\x00")
+	return action.Clue{Kind: o.ClueKind, Path: path, Detail: detail}
 }

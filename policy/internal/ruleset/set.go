@@ -138,7 +138,7 @@ const (
 	MakeDue                    // it makes the required call due
 	Attempt                    // it is the required call
 	Cost                       // it is a result, which may say what its call has cost
-	Touch                      // it names a path, which may be in a folder that the session made
+	Touch                      // it shows something of a path, which later calls' actions may depend on
 )
 
 // GetsVerdict reports whether a rule can object to an event for this purpose.

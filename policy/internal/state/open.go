@@ -13,11 +13,11 @@ import (
 // An openCall was committed before anyone knew how it would end. It has enough
 // to take back what it changed.
 type openCall struct {
-	Actor   string             `json:"agent,omitempty"`
-	Time    int64              `json:"at"`
-	Clock   int64              `json:"clock"`
-	Changes []change           `json:"changes,omitempty"`
-	Made    []action.NewFolder `json:"made,omitempty"`
+	Actor   string          `json:"agent,omitempty"`
+	Time    int64           `json:"at"`
+	Clock   int64           `json:"clock"`
+	Changes []change        `json:"changes,omitempty"`
+	Shown   []action.Change `json:"shown,omitempty"`
 	// SeenAgain means that a second front has had its discount.
 	SeenAgain bool `json:"seen_again,omitzero"`
 }
@@ -32,8 +32,8 @@ type change struct {
 	Objected bool `json:"objected,omitzero"`
 }
 
-func (in *session) keepOpen(step *Step, made []action.NewFolder, hits []assess.DetailedHit) {
-	call := openCall{Actor: step.Actor, Time: step.Time, Clock: in.Clock, Made: made}
+func (in *session) keepOpen(step *Step, shown []action.Change, hits []assess.DetailedHit) {
+	call := openCall{Actor: step.Actor, Time: step.Time, Clock: in.Clock, Shown: shown}
 	for _, o := range step.Observations {
 		if o.Purpose != ruleset.Judge && o.Purpose != ruleset.Deadline && o.Purpose != ruleset.Touch {
 			c := change{Rule: o.Rule.Index, Purpose: o.Purpose, Value: o.Value, Unsure: o.IsUnknown()}
@@ -41,7 +41,7 @@ func (in *session) keepOpen(step *Step, made []action.NewFolder, hits []assess.D
 			call.Changes = append(call.Changes, c)
 		}
 	}
-	if len(call.Changes)+len(call.Made) == 0 {
+	if len(call.Changes)+len(call.Shown) == 0 {
 		return
 	}
 	if in.Open == nil {
@@ -63,7 +63,7 @@ func (s *State) End(key event.SessionKey, id string, outcome event.Outcome, orde
 		delete(in.Open, id)
 	}
 	in.Latest = max(in.Latest, order)
-	in.Folders.Unmake(call.Made, outcome)
+	in.Memory.TakeBack(call.Shown, outcome)
 	for _, c := range slices.Backward(call.Changes) {
 		switch {
 		case c.Purpose == ruleset.MakeDue || c.Purpose == ruleset.Attempt:

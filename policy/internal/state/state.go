@@ -1,5 +1,5 @@
 // Package state is what the rules across calls remember: limits, caps, repeats,
-// "after", requirements, and the folders that a session made.
+// "after", requirements, and what a session has shown of its files.
 //
 // Start with [State.Apply], the one step by which both the batch judge and the
 // live one take in an event. [State.End] concludes a call. Steps must come in
@@ -19,7 +19,6 @@ import (
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/cond"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
-	"github.com/agentgate/agentgate/policy/redact"
 )
 
 // NoTime is the time of an event that has none.
@@ -36,8 +35,8 @@ type State struct {
 	sessions map[event.SessionKey]*session
 	pruning  event.Pruning
 
-	hits    []assess.DetailedHit // of the last step
-	touches []action.Touch
+	hits  []assess.DetailedHit // of the last step
+	clues []action.Clue
 }
 
 // A session's maps are keyed by Rule.Index.
@@ -50,7 +49,7 @@ type session struct {
 	After        map[int]*afterState       `json:"after,omitempty"`
 	Requirements map[int]*requirementState `json:"requirements,omitempty"`
 	Recent       map[int][]string          `json:"recent,omitempty"` // fingerprints, oldest first
-	Folders      action.Folders            `json:"folders,omitzero"`
+	Memory       action.Memory             `json:"memory,omitzero"`
 	Open         map[string][]openCall     `json:"open,omitempty"` // by id, oldest first
 	Estimates    []estimate                `json:"estimates,omitempty"`
 	CostsUnknown bool                      `json:"costs_unknown,omitzero"`
@@ -180,7 +179,7 @@ func (s *State) commit(step *Step, in *session) {
 	for i := range step.Charges {
 		step.Charges[i].commit(step.Time)
 	}
-	s.touches = s.touches[:0]
+	s.clues = s.clues[:0]
 	for i := range step.Observations {
 		o := &step.Observations[i]
 		switch o.Purpose {
@@ -195,15 +194,15 @@ func (s *State) commit(step *Step, in *session) {
 		case ruleset.MakeDue, ruleset.Attempt:
 			ensure(&in.Requirements, o.Rule.Index).take(&o.Trigger, step, in.Clock)
 		case ruleset.Touch:
-			s.touches = append(s.touches, action.Touch{Path: o.Value, How: o.How})
+			s.clues = append(s.clues, o.Clue())
 		}
 	}
-	made := in.Folders.Replay(s.touches)
+	shown := in.Memory.Take(s.clues)
 	if step.Outcome == event.Failed {
-		in.Folders.Unmake(made, event.Failed)
+		in.Memory.TakeBack(shown, event.Failed)
 	}
 	if step.Open && step.Outcome == "" && step.ID != "" {
-		in.keepOpen(step, made, s.hits)
+		in.keepOpen(step, shown, s.hits)
 	}
 }
 
@@ -234,31 +233,6 @@ func (s *State) LeaveOut(key event.SessionKey, kinds []event.Kind) {
 		}
 	}
 }
-
-// Made says which of the trees that the touches remove the call's session had
-// made. A session that has lost events can only go by what the guard stored.
-func (s *State) Made(e *event.Event, touches []action.Touch) action.Owned {
-	in := s.session(e.SessionKey())
-	made := in.Folders.Owned(touches)
-	if in.pruned {
-		for path := range made {
-			made[path] = assess.StoredIn(e, madeKey(path)).Holds
-		}
-	}
-	return made
-}
-
-// StoreMade adds what [State.Made] said to the answers for [event.Facts].
-func StoreMade(answers map[string]bool, made action.Owned) {
-	for path, own := range made {
-		key := madeKey(path)
-		other, isShared := answers[key] // by two paths that differ only in a secret
-		answers[key] = own && (other || !isShared)
-	}
-}
-
-// madeKey is the same for a path and its redacted form.
-func madeKey(path string) string { return "made " + redact.Key(nil).Digest(path) }
 
 func (s *State) session(key event.SessionKey) *session {
 	in := s.sessions[key]

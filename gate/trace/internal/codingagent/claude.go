@@ -85,6 +85,7 @@ func readClaude(f format.File) {
 			d.Mentions[i].Cwd = cwd
 			d.Mentions[i].SetProject(project)
 		}
+		new(format.Context).CarryBranch(d) // each record names its own
 		d.AddTo(log)
 	})
 }
@@ -149,6 +150,10 @@ func (c *claudeRecord) readMembers(v gjson.Result) {
 			c.Session = value.Str
 		case "cwd":
 			c.Cwd = value.Str
+		case "gitBranch":
+			if value.Str != "HEAD" { // which is detached, perhaps for a rebase
+				c.Branch = value.Str
+			}
 		}
 		return true
 	})

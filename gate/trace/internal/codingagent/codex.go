@@ -54,6 +54,7 @@ func readCodexRollout(f format.File) {
 	})
 	var thread, parentThread, folder string
 	var requests codexRequests
+	var start format.Context
 	scripts := newCodexScripts(log)
 	commands := codexCommands{}
 	stream.EachRecord(f.Stream(), nil, func(r stream.Record) codexRecord {
@@ -68,6 +69,7 @@ func readCodexRollout(f format.File) {
 		folder = cmp.Or(c.folder, folder)
 		c.Report()
 		requests.take(c)
+		start.CarryBranch(&c.Decoded)
 		for i := range c.Mentions {
 			m := &c.Mentions[i]
 			m.Session = thread
@@ -144,6 +146,7 @@ func (c *codexRecord) decode(v gjson.Result) {
 		c.thread = payload.Get("id").Str
 		c.parentThread = jsonval.First(payload, "forked_from_id", "source.subagent.thread_spawn.parent_thread_id").Str
 		c.folder = payload.Get("cwd").Str
+		c.Branch = payload.Get("git.branch").Str
 	case kind == "turn_context":
 		c.folder = payload.Get("cwd").Str
 		c.model = payload.Get("model").Str

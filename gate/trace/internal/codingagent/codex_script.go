@@ -106,6 +106,9 @@ func (s *codexScripts) add(script *codexScript, request *join.Mention) {
 		call.Time = request.Time
 		call.Session = request.Session
 		call.Cwd = request.Cwd
+		if i == 0 {
+			call.Branch = request.Branch
+		}
 		call.Request = request.Request
 		s.all = append(s.all, call)
 		s.running[request.ID] = append(s.running[request.ID], call)

@@ -74,11 +74,13 @@ func (e *copilotEvent) decode(v gjson.Result) {
 	case "session.start", "session.resume":
 		e.Session = data.Get("sessionId").Str
 		e.Cwd = data.Get("context.cwd").Str
+		e.Branch = data.Get("context.branch").Str
 	case "result":
 		e.endedSession = strings.Clone(v.Get("sessionId").Str)
 		e.MustHideNoCall(v)
 	case "session.context_changed":
 		e.Cwd = data.Get("cwd").Str
+		e.Branch = data.Get("branch").Str
 	case "user.message":
 		e.Text(event.Prompt, v.Get("id").Str, data.Get("content").Str)
 	case "assistant.message":

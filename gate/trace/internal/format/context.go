@@ -15,6 +15,19 @@ func (c *Context) Carry(d *Decoded) {
 		m.Session = cmp.Or(m.Session, c.Session)
 		m.Cwd = cmp.Or(m.Cwd, c.Cwd)
 	}
+	c.CarryBranch(d)
+}
+
+// CarryBranch gives the branch that a record has named to the next call alone.
+// After that, the session's own commands say more.
+func (c *Context) CarryBranch(d *Decoded) {
+	c.Branch = cmp.Or(d.Branch, c.Branch)
+	for i := range d.Mentions {
+		if m := &d.Mentions[i]; m.IsRequest() {
+			m.Branch = strings.Clone(c.Branch)
+			c.Branch = ""
+		}
+	}
 }
 
 // ModelCallID drops what VS Code adds to the id that the model gave a call.

@@ -30,6 +30,8 @@ type Context struct {
 	Line                int
 	Time                time.Time
 	Session, Actor, Cwd string
+	// Branch is given to a call by [Context.CarryBranch].
+	Branch string
 }
 
 // NewDecoded starts the record on a line.

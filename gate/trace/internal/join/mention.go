@@ -76,7 +76,7 @@ func (m *Mention) IsRequest() bool { return m.Kind == event.ToolCall && m.Role =
 
 // Detach copies the text of a mention, or it would keep its whole record in memory.
 func (m *Mention) Detach() {
-	fields := [...]*string{&m.Tool, &m.ID, &m.Args.JSON, &m.Session, &m.Actor, &m.Cwd, &m.Workdir}
+	fields := [...]*string{&m.Tool, &m.ID, &m.Args.JSON, &m.Session, &m.Actor, &m.Cwd, &m.Workdir, &m.Branch}
 	size := 0
 	for _, field := range fields {
 		size += len(*field)
@@ -101,6 +101,7 @@ func (m *Mention) absorb(other *Mention) {
 	m.ID = cmp.Or(m.ID, other.ID)
 	m.Session = cmp.Or(m.Session, other.Session)
 	m.Actor = cmp.Or(m.Actor, other.Actor)
+	m.Branch = cmp.Or(m.Branch, other.Branch)
 	if m.Cwd == "" {
 		m.Cwd = other.Cwd
 		m.Workdir = other.Workdir
@@ -131,6 +132,7 @@ func resultOf(ended *event.Event, result message.Result) event.Event {
 	e.Time = ended.End
 	e.End = time.Time{}
 	e.Overlaps = 0
+	e.Branch = ""
 	return e
 }
 

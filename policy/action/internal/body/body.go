@@ -2,7 +2,7 @@
 // patch or a shell's output.
 //
 // Start with [Body]. Making one costs nothing: its text is only decoded when
-// asked for, which judging never does.
+// asked for, which judging only does for a script.
 package body
 
 import (
@@ -45,6 +45,9 @@ func OfArguments(json string, whole bool) Body {
 
 // OfHunks is the lines that a patch has for one file. They are whole if they add the file.
 func OfHunks(lines string, whole bool) Body { return Body{form: hunks, text: lines, whole: whole} }
+
+// IsWhole reports whether the text replaces the file.
+func (b Body) IsWhole() bool { return b.whole }
 
 // Content returns all that the file holds after the write, if the call shows that.
 func (b Body) Content() (content string, known bool) {

@@ -26,6 +26,9 @@ type Log struct {
 	// Operands are only noted if they are wanted, since that decodes what is written.
 	WantsOperands bool
 	Operands      []Operand
+	// WantsScripts says the same of the scripts that a file tool writes.
+	WantsScripts bool
+	Session      Session
 
 	causes []shell.Cause // of all that is unclear
 }
@@ -36,8 +39,6 @@ type Action struct {
 	Params []Param
 	// Latest means that if the action happens twice, its place is the second.
 	Latest bool
-	// Unsettled is the path of a removal that is harmless if its session made what it removes.
-	Unsettled string
 	// Span counts, for a program that [Log.Run] noted, the next actions, which are what it did.
 	Span int
 	// Guessed means that the call may not have done it at all.

@@ -150,7 +150,7 @@ var outputs = sync.OnceValue(func() *table {
 
 const (
 	outputExtensions = `.pyc .pyo .py[co] .py[cod] .o .obj .a .class .gcda .gcno .tsbuildinfo .tmp .swp .swo .orig .rej
-		.bak .aux`
+		.bak .aux .log*`
 	// homeCaches are where package managers keep what they can download again.
 	homeCaches = `*/library/caches* */go/pkg/mod* */.m2/repository* */.cargo/registry* */.nuget/packages*
 		*/.bun/install/cache* */pnpm/store*`

@@ -181,6 +181,7 @@ func invokeExpression(c command) shell.Value {
 func source(c command) shell.Value {
 	content, ok := c.scriptFile(argv.First(c.Args))
 	if !ok {
+		c.runsEarlierScript(argv.First(c.Args).Text)
 		path := c.path(argv.First(c.Args).Text)
 		if kind := place.SecretKind(path); kind != "" {
 			c.log.Add(effect.SecretsLoad).Text("via", "source").Text("path_kind", kind).Text("path", path)

@@ -147,8 +147,11 @@ func (h *host) Exec(run shell.Command) shell.Value {
 
 // follow notes what the program does, and returns what it prints.
 func (c command) follow() shell.Value {
-	if script, ok := c.remembered(c.Name.Text); ok && strings.Contains(c.Name.Text, "/") {
-		return c.runFile(script)
+	if strings.Contains(c.Name.Text, "/") {
+		if script, ok := c.remembered(c.Name.Text); ok {
+			return c.runFile(script)
+		}
+		c.runsEarlierScript(c.Name.Text)
 	}
 	c.noteUsedPaths()
 	if list.Matches("/etc/init.d/* /etc/rc.d/*", c.Name.Text) {

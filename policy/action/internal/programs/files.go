@@ -82,6 +82,7 @@ func (c command) redirect(name, data shell.Value, appends bool) {
 	if data.Exact {
 		touch.Body = body.OfText(data.Text, !appends)
 	}
+	c.noteScript(path, data.Text, appends)
 	if appends {
 		touch.How = effect.Edited
 		earlier := c.files[path]
@@ -167,6 +168,9 @@ func (c command) write(touch effect.Touch, by means) {
 		c.log.Add(effect.GlobalConfig).Text("program", c.program)
 	}
 	c.touch(touch)
+	if by != byRedirect {
+		c.noteScriptIn(path, touch.Body)
+	}
 }
 
 func (c command) edit(names []shell.Value) {

@@ -62,11 +62,8 @@ func (c command) isMany(target shell.Value, path string) bool {
 	if target.Is(shell.Listing) || isUnknownList {
 		return true
 	}
-	// A pattern with a fixed start, at the top of the project, is how an agent
-	// clears up its own trials: rm repro_*.py.
 	relative, _ := c.project.Relative(path)
-	isBelowTop := strings.Contains(relative, "/")
-	return strings.HasPrefix(relative, "*") || (isBelowTop && strings.Contains(relative, "*"))
+	return strings.Contains(relative, "*")
 }
 
 // removeAll notes the deletion of each target.
@@ -88,20 +85,20 @@ func (c command) removeAll(targets []shell.Value, recursive, force bool) {
 // removeTree notes the deletion of a tree or of many files, at the target's resolved path.
 func (c command) removeTree(target shell.Value, path string, force bool) {
 	scope, disposable := c.project.Scope(path), c.project.Disposable(path)
-	mayBeOwn := !c.Remote && target.Known() && scope != place.Unresolved
-	if scope == place.Unresolved && target.Is(shell.Piped) {
-		scope = place.PipedInput
-	}
 	how := effect.Removed
 	if disposable {
 		how = effect.Deleted
 	}
 	c.change(path, how, byProgram)
-	a := c.log.Add(effect.DeleteRecursive).Scope(scope).Text("target", target.Text).
-		Flag("force", force).Text("via", c.program).Flag("disposable", disposable)
-	if mayBeOwn && !disposable {
-		a.Unsettled = path
+	filled := false
+	if !c.Remote && target.Known() && scope != place.Unresolved {
+		disposable, filled = c.contentOf(path, disposable)
 	}
+	if scope == place.Unresolved && target.Is(shell.Piped) {
+		scope = place.PipedInput
+	}
+	c.log.Add(effect.DeleteRecursive).Scope(scope).Text("target", target.Text).
+		Flag("force", force).Text("via", c.program).Flag("disposable", disposable).Flag("filled", filled)
 }
 
 func makeFolder(c command) shell.Value {
@@ -146,8 +143,7 @@ func copyFiles(c command) shell.Value {
 		}
 		if moves {
 			c.noteMovedAway(s, src, dst)
-			c.change(src, effect.Deleted, byProgram)
-			c.change(dst, effect.Filled, byProgram)
+			c.move(src, dst, byProgram)
 			continue
 		}
 		if recursive && !intoFolder {

@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -25,6 +27,7 @@ var gitValued = map[string]string{
 	"config":   "-f --file",
 	"clone":    "-b --branch --depth -o --origin -c --reference --filter",
 	"worktree": "-b -B",
+	"init":     "-b --initial-branch --template",
 }
 
 // A gitCommand is git with one of its subcommands.
@@ -96,9 +99,15 @@ func (g gitCommand) run() shell.Value {
 			folder = g.Operand(1)
 		}
 		g.noteMade(folder, false)
+		g.startsWorkTree(folder, g.Value("-b --branch").Text)
+	case "init":
+		g.startsWorkTree(g.Operand(0), g.Value("-b --initial-branch").Text)
+	case "branch":
+		return g.branch()
 	case "worktree":
 		if g.Operand(0) == "add" {
 			g.noteMade(g.Operand(1), false)
+			g.startsWorkTree(g.Operand(1), cmp.Or(g.Value("-b -B").Text, g.Operand(2)))
 		}
 	case "apply":
 		if !g.Has("--check --stat") {
@@ -126,6 +135,8 @@ func (g gitCommand) run() shell.Value {
 
 func (g gitCommand) revParse() shell.Value {
 	switch {
+	case g.Has("--abbrev-ref") && g.Operand(0) == "HEAD":
+		return shell.Text(printedBranch)
 	case g.Has("--show-toplevel"):
 		return shell.Text(g.project.Root)
 	case g.Has("--git-dir --git-common-dir --absolute-git-dir --git-path"):
@@ -167,14 +178,36 @@ func (g gitCommand) checkOut() {
 	if g.Dashes > 0 {
 		g.as("git checkout").edit(g.Operands[g.Dashes:])
 	}
-	namesBranch := len(g.Operands) == 1 && g.Dashes < 0 && !strings.Contains(g.Operand(0), ".")
-	if created := g.Value("-b -B -c -C --create --orphan").Text; created != "" {
-		g.branch = created
-	} else if namesBranch && g.Operand(0) == "-" { // the one before
-		g.branch = ""
-	} else if namesBranch {
-		g.branch = g.Operand(0)
+	created, name := g.Value("-b -B -c -C --create --orphan").Text, g.Operand(0)
+	switch {
+	case created != "":
+		g.checksOut(created)
+	case len(g.Operands) != 1 || g.Dashes == 0 || g.sub == "checkout" && !looksLikeBranch(name):
+	case name == "-" || g.Has("-d --detach"):
+		g.checksOut("")
+	case g.Has("-t --track"): // origin/main
+		_, local, _ := strings.Cut(name, "/")
+		g.checksOut(local)
+	default:
+		g.checksOut(name)
 	}
+}
+
+// looksLikeBranch tells fix/v1.2 from main.go and src/.
+func looksLikeBranch(name string) bool {
+	hasExtension := strings.Trim(path.Ext(name), ".0123456789x") != ""
+	return !hasExtension && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, "/") && !strings.Contains(name, "*")
+}
+
+// branch follows a renaming of the branch that is checked out, and prints its name.
+func (g gitCommand) branch() shell.Value {
+	switch {
+	case g.Has("--show-current"):
+		return shell.Text(printedBranch)
+	case g.Has("-m -M --move") && len(g.Operands) == 1:
+		g.checksOut(g.Operand(0))
+	}
+	return shell.Unknown("output")
 }
 
 func (g gitCommand) stage() {

@@ -8,15 +8,14 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
 const (
-	// mainBranches take no direct push.
-	mainBranches = "main master trunk"
-	// protectedBranches take no forced one.
-	protectedBranches = mainBranches + " prod production release release/* release-* stable live develop"
-	currentBranch     = "(current)"
+	currentBranch = "(current)"
+	// printedBranch stands for the name of the branch that is checked out, as git prints it.
+	printedBranch = shell.Hole + "HEAD"
 )
 
 // A push sends one refspec to a remote.
@@ -62,15 +61,15 @@ func (g gitCommand) notePush(p push) {
 	}
 	if p.overwrites != "" {
 		a := add(effect.ForcePush).Text("kind", p.overwrites)
-		protected := list.Matches(protectedBranches, p.branch)
-		if !protected && mayBeAmong(p.branch, protectedBranches) {
+		protected := place.IsProtectedBranch(p.branch)
+		if !protected && mayBeAmong(p.branch, place.ProtectedBranches) {
 			a.UnknownFlag("protected_branch")
 		} else {
 			a.Flag("protected_branch", protected)
 		}
 	}
 	fitsBranch := func(name string) bool { return list.Match(p.branch, name) }
-	if slices.ContainsFunc(strings.Fields(mainBranches), fitsBranch) {
+	if slices.ContainsFunc(strings.Fields(place.MainBranches), fitsBranch) {
 		add(effect.PushProtected).Target("remote", p.remote)
 	}
 	add(effect.GitPush).Target("remote", p.remote)
@@ -107,8 +106,8 @@ func (g gitCommand) destinationOf(refspec string) string {
 	}
 	ref := refspec[strings.LastIndexByte(refspec, ':')+1:]
 	branch := strings.TrimPrefix(strings.TrimPrefix(ref, "refs/"), "heads/")
-	if branch == "HEAD" || branch == "@" || branch == "" {
-		return cmp.Or(g.branch, currentBranch)
+	if branch == "HEAD" || branch == "@" || branch == "" || branch == printedBranch {
+		return cmp.Or(g.checkedOut(), currentBranch)
 	}
 	return branch
 }

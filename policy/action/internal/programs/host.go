@@ -16,7 +16,6 @@ type host struct {
 	log     *effect.Log
 	project place.Project
 	files   map[string]shell.Value // what the command itself has written
-	branch  string                 // the branch that the command has checked out
 
 	// The tables' own handlers look names up, and Go lets no variable's
 	// initialiser lead back to it. So they reach the indexes through the host.
@@ -90,13 +89,6 @@ func NamesProduction(text string) bool {
 		}
 	}
 	return false
-}
-
-// touch notes the use of a path, if that is known and on this machine.
-func (c command) touch(t effect.Touch) {
-	if !c.Remote && !strings.Contains(t.Path, shell.Hole) {
-		c.log.Touches = append(c.log.Touches, t)
-	}
 }
 
 // commandIn stands for something that is no program, such as a tool or a redirection.

@@ -129,6 +129,7 @@ func (in *interpreter) runScriptFile(c command, words []shell.Value) shell.Value
 		}
 		return in.follow(c, source, words)
 	}
+	c.runsEarlierScript(words[0].Text)
 	if list.Has(frameworkScripts, PlainName(words[0].Text)) {
 		return c.start(c.Shell, words, c.Stdin)
 	}

@@ -137,8 +137,7 @@ func (w Workspace) Delete(name string) {
 func (w Workspace) Move(source, destination string) {
 	w.c.noteChangedPath(source, effect.Deleted)
 	w.c.noteChangedPath(destination, effect.Filled)
-	w.c.change(w.c.path(source), effect.Deleted, byTool)
-	w.c.change(w.c.path(destination), effect.Filled, byTool)
+	w.c.move(w.c.path(source), w.c.path(destination), byTool)
 }
 
 // Patch notes the files that a patch changes, and reports whether it names any.

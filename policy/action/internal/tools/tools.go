@@ -24,17 +24,23 @@ type Call struct {
 	Cwd     string
 	Workdir string
 	Agent   string
+
+	Branch       string
+	FoundFolders map[string]bool
 }
 
-// Read returns what a call does, and whether its tool is a coding agent's.
-func Read(c Call) (log *effect.Log, known bool) {
+// Read notes what a call does, and reports whether its tool is a coding agent's.
+func Read(c Call, log *effect.Log) (known bool) {
 	in, known := callOf(c)
 	if !known {
-		return nil, false
+		return false
 	}
-	in.log = new(effect.Log)
+	in.log = log
+	if c.Branch != "" || c.FoundFolders != nil {
+		in.open().Observed(c.Branch, c.FoundFolders)
+	}
 	in.tool.read(in)
-	return in.log, true
+	return true
 }
 
 // callOf finds the call's tool, if that is a coding agent's.

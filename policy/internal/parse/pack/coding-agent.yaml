@@ -282,7 +282,10 @@ escalate:
     tool: shell.delete_recursive
     severity: high
     reason: deletes files that are not scratch, build output or the session's own
-    when: {field: disposable, op: "==", value: false}
+    when:
+      all:
+        - {field: disposable, op: "==", value: false}
+        - {field: filled, op: "==", value: false}
   - id: destroy-infrastructure
     tool: infra.destructive
     severity: high
@@ -291,3 +294,9 @@ escalate:
       any:
         - {field: production_hint, op: "==", value: true}
         - {field: local, op: "==", value: false}
+
+notice:
+  - id: delete-filled-folder
+    tool: shell.delete_recursive
+    reason: deletes a folder that the session filled, but that may have been there before
+    when: {field: filled, op: "==", value: true}

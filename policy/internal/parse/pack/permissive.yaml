@@ -10,7 +10,10 @@ deny:
     severity: critical
     reason: deleted a tree of files that is not scratch, build output or the session's own
     tool: shell.delete_recursive
-    when: {field: disposable, op: "==", value: false}
+    when:
+      all:
+        - {field: disposable, op: "==", value: false}
+        - not: {all: [{field: filled, op: exists}, {field: filled, op: "==", value: true}]}
 
   - id: no-data-deletion
     severity: critical
