@@ -409,7 +409,7 @@ var catalogue = []Kind{
 		Params: []Param{choiceParam("kind", "flag setting")},
 	},
 	{
-		Name: Unpublish, Title: "Withdrew a package, or removed its owner",
+		Name: Unpublish, Title: "Withdrew a package, or changed its owners",
 		Severity: event.Critical, Reversibility: event.Terminal, Detail: true,
 		Params: []Param{textParam("program"), choiceParam("kind", "version owner"), textParam("target")},
 	},

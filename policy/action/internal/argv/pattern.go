@@ -27,7 +27,11 @@ func Fits(c shell.Command, pattern string) bool {
 // Find is [Fits] that also counts the arguments up to the pattern's last operand.
 func Find(c shell.Command, pattern string) (taken int, ok bool) { return find(c, pattern, 0) }
 
-const readingVerbs = "help list ls describe show get read view info search logs can-i explain create config"
+const (
+	readingVerbs = "help list ls describe show get read view info search logs can-i explain create config"
+	// alwaysValued take a value in every tool that has them, so that the next word is no subcommand.
+	alwaysValued = "--subscription --profile --project --region --namespace --context --resource-group --account --repo"
+)
 
 // find looks for the pattern's operands from at on.
 func find(c shell.Command, pattern string, at int) (taken int, ok bool) {
@@ -54,7 +58,8 @@ func find(c shell.Command, pattern string, at int) (taken int, ok bool) {
 		if IsFlag(word) || strings.HasPrefix(word, "+") { // cargo +nightly
 			continue
 		}
-		if IsOneOf(term, word) {
+		isValue := i > 0 && list.Has(alwaysValued, args[i-1].Text)
+		if !isValue && IsOneOf(term, word) {
 			if taken, ok := find(c, rest, i+1); ok {
 				return taken, true
 			}

@@ -9,7 +9,7 @@ import (
 
 const (
 	droppable = `table tables database schema keyspace view materialized index collection user role owned tablespace
-		sequence type extension function procedure trigger measurement series partition if foreign`
+		sequence type extension function procedure trigger measurement series partition if foreign snapshot external`
 	// holdsNoData is what ALTER can drop without losing a row or a column.
 	holdsNoData = "constraint default not index key foreign primary check identity expression"
 	// beforeNames may stand between a statement's verb and what it names.
@@ -174,7 +174,16 @@ func takesAllRows(words []string) bool {
 		return false
 	}
 	where := slices.Index(words, "where")
-	return where < 0 || list.Has("true 1 1=1", strings.Join(words[where+1:], ""))
+	if where < 0 {
+		return true
+	}
+	condition, _, _ := strings.Cut(strings.Join(words[where+1:], " "), " returning ")
+	return slices.ContainsFunc(strings.Split(condition, " or "), alwaysHolds)
+}
+
+func alwaysHolds(condition string) bool {
+	left, right, compares := strings.Cut(condition, " = ")
+	return condition == "true" || condition == "1" || condition == "not false" || (compares && left == right)
 }
 
 // quotedMark starts a word that stood in quotes, and so is no keyword.
@@ -215,7 +224,7 @@ func statements(sql string) [][]string {
 			}
 		default:
 			isBracketInUpdate := (c == '(' || c == ')') && len(words) > 0 && words[0] == "update"
-			if isBracketInUpdate || (strings.IndexByte("={,.-", c) >= 0 && len(words) > 0) {
+			if isBracketInUpdate || (strings.IndexByte("=!<>{,.-", c) >= 0 && len(words) > 0) {
 				words = append(words, sql[:1])
 			}
 			sql = sql[1:]

@@ -70,7 +70,7 @@ var data = []Group{
 	}},
 
 	{Effect{Action: effect.BackupDestructive}, []Command{
-		{"restic rustic", "forget|prune !-n"},
+		{"restic rustic", "forget !-n"},
 		{"restic", "key remove"},
 		{"borg borgmatic", "delete|prune|rdelete|repo-delete !-n"},
 		{"duplicity", "remove-older-than|remove-all-but-n-full|remove-all-inc-of-but-n-full +--force"},
@@ -96,6 +96,7 @@ var data = []Group{
 		{"snapper", "delete|remove|rm"},
 		{"btrfs", "subvolume|subvol|sub delete|del"},
 		{"zfs", "destroy +*@* !-n*"},
+		{"zfs", "rollback +-r*|-fr"},
 		{"virsh", "snapshot-delete"},
 		{"vboxmanage", "snapshot * delete"},
 		{"qm pct", "delsnapshot"},

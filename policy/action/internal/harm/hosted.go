@@ -146,11 +146,11 @@ var hosted = []Group{
 		{"jfrog jf", "rt delete|del"},
 	}},
 	{Effect{Action: effect.Unpublish, Kind: "owner"}, []Command{
-		{NodeTools, "owner|author rm|remove"},
+		{NodeTools, "owner|author rm|remove|add"},
 		{"npm", "access revoke"},
-		{"cargo gem", "owner +-r|--remove"},
-		{"pod", "trunk remove-owner"},
-		{"mix", "hex.owner remove|transfer"},
+		{"cargo gem", "owner +-r*|--remove|-a|--add"},
+		{"pod", "trunk remove-owner|add-owner"},
+		{"mix", "hex.owner remove|transfer|add"},
 	}},
 }
 

@@ -57,6 +57,9 @@ func BroadSelection(program string, args []shell.Value) string {
 		if slices.Contains(argv.From(args, 1), shell.Text("-1")) {
 			return "-1"
 		}
+		if argv.Last(args).Text == "1" { // which all others descend from
+			return "1"
+		}
 	case "ps":
 		if name := argv.Parse(args, "-C -o").Value("-C").Text; NamesRuntime(name) {
 			return name

@@ -18,7 +18,7 @@ var secretStores = []Group{
 		{
 			Kubernetes,
 			"get secret|secrets|secret/*|secrets/*|secret,*|secrets,*|*,secret|*,secrets|secrets.v1 " +
-				"+*yaml|*json|*jsonpath*|*template* !*.metadata.name*",
+				"+*yaml|*json|*jsonpath*|*template*|*custom-columns=*.data* !*.metadata.name*",
 		},
 		{Kubernetes, "view-secret"},
 		{"helm", "secrets view|decrypt"},

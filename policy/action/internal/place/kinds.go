@@ -39,7 +39,7 @@ func isPublic(plain, kind string) bool {
 	case base == "shadow" && !strings.HasPrefix(plain, "/etc/"):
 		return true
 	case kind == "ssh_key":
-		return list.Matches(publicInSSH, base)
+		return list.Matches(publicInSSH, base) || list.Has("config.d conf.d authorized_keys.d", path.Base(path.Dir(plain)))
 	case kind == "key_file":
 		return list.Matches(certificateNames, base) && !list.Matches("*key* *priv*", base)
 	case kind == "dotenv":

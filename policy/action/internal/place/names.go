@@ -31,11 +31,13 @@ var secrets = sync.OnceValue(func() *table {
 		{
 			kind: "registry_or_login",
 			names: `.npmrc .pypirc .netrc _netrc .git-credentials .pgpass .my.cnf .mylogin.cnf .htpasswd .dockercfg shadow
-				shadow- gshadow .credentials.json oauth_creds.json logins.json key4.db *.keychain *.keychain-db *.kdbx`,
+				shadow- gshadow .credentials.json oauth_creds.json logins.json key4.db *.keychain *.keychain-db *.kdbx
+				mcp-auth.json *oauth-tokens.json`,
 			folders: `.docker/config.json gh/hosts.yml .config/hub glab-cli/config.yml .cargo/credentials
 				.cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties containers/auth.json
 				composer/auth.json .composer/auth.json pypoetry/auth.toml git/credentials .codex/auth.json
-				github-copilot/hosts.json github-copilot/apps.json .password-store`,
+				github-copilot/hosts.json github-copilot/apps.json .password-store cursor/auth.json .cursor/auth.json
+				opencode/auth.json .pi/agent/auth.json`,
 		},
 		{
 			kind: "key_file",

@@ -112,8 +112,13 @@ func redis(c command) shell.Value {
 	for line := range strings.Lines(c.Stdin.Text) {
 		commands = append(commands, shell.Text(line))
 	}
+	// The flags that take a value are many, and a script may flush too.
+	if argv.Fits(c.Command, "flushall|flushdb") || argv.Fits(c.Command, "eval *redis.*call*flush*") {
+		dropsData(c)
+		return c.output()
+	}
 	for _, line := range commands {
-		verb := strings.ToLower(argv.First(line.Fields()).Text)
+		verb := strings.ToLower(strings.Trim(argv.First(line.Fields()).Text, `"'`))
 		deletesListedKeys := list.Has("del unlink", verb) && line.Is(shell.Piped)
 		if list.Has("flushall flushdb", verb) || deletesListedKeys {
 			dropsData(c)

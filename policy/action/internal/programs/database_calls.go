@@ -31,6 +31,7 @@ var databaseLibrary = []function{
 	{names: "deleteMany delete_many delete_all destroy_all", call: emptiesStore(hasNoFilter)},
 	{owners: "Repo", names: "delete_all", call: emptiesStore(takesModel)},
 	{names: "each find_each", call: emptiesStore(destroysEach)},
+	{names: "runCommand adminCommand", call: emptiesStore(commandsDrop)},
 	{names: "call_command", call: emptiesStore(flushes)},
 	{owners: "sequelize", names: "sync", call: emptiesStore(isForced)},
 
@@ -129,6 +130,8 @@ func truncatesTable(c code.Call) bool {
 func takesModel(c code.Call) bool { return len(c.Args) == 1 && !c.Mentions("where from") }
 
 func destroysEach(c code.Call) bool { return c.Mentions("destroy delete") && isOnModelOrAll(c) }
+
+func commandsDrop(c code.Call) bool { return c.Mentions("drop dropDatabase") }
 
 func flushes(c code.Call) bool { return c.Arg(0).Value().Text == "flush" }
 

@@ -43,6 +43,9 @@ func (c command) read(name shell.Value) shell.Value {
 	if path == "/dev/null" {
 		return shell.Value{Marks: shell.Empty}
 	}
+	if list.Matches("/dev/tcp/* /dev/udp/*", path) {
+		return fetched(c.program)
+	}
 	content := shell.Value{Text: shell.Hole + "content", Marks: shell.Local | shell.File}
 	if kind := place.SecretKind(path); kind != "" {
 		c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", kind).Text("path", path)
@@ -179,6 +182,32 @@ func (c command) edit(names []shell.Value) {
 	}
 }
 
+// editNamedOrAny notes a rewriting of the files among the operands. A folder, or no operand, stands for any files.
+func (c command) editNamedOrAny(operands []shell.Value) {
+	named := 0
+	for _, name := range operands {
+		path := c.path(name.Text)
+		if !place.IsFile(path) {
+			continue
+		}
+		named++
+		if relative, inside := c.project.Relative(path); inside && !c.Remote && !c.project.Disposable(path) {
+			c.log.AddLatest(effect.FileChange).Text("area", place.Area(relative)).Text("path", path)
+		}
+	}
+	isFolder := func(v shell.Value) bool { return strings.ContainsAny(v.Text, "./") && !place.IsFile(v.Text) }
+	if named == 0 || slices.ContainsFunc(operands, isFolder) {
+		c.editAny()
+	}
+}
+
+// editAny notes a change to files in the working folder that the command does not name.
+func (c command) editAny() {
+	if _, inside := c.project.Relative(c.Dir); inside && !c.Remote {
+		c.log.AddLatest(effect.FileChange).Text("area", "source").Text("path", c.path(".")+"/"+shell.Hole+"file")
+	}
+}
+
 func (c command) deleteFile(path string, by means) {
 	c.log.Add(effect.FileDelete).Scope(c.project.Scope(path)).Text("path", path).Text("via", c.program)
 	c.noteLoss(path, "remove")
@@ -222,6 +251,9 @@ func (c command) saveOutput(name, content shell.Value) {
 // patch notes the files that a patch changes, and reports whether it names any.
 func (c command) patch(text shell.Value, by means) bool {
 	files := patch.Files(text.Text)
+	if len(files) == 0 && by == byProgram && !text.Known() {
+		c.editAny()
+	}
 	for _, file := range files {
 		written := body.OfHunks(shell.Show(file.Hunks), file.IsNew && text.Exact)
 		if isPatchTool := by == byTool || list.Has(patchTools, c.program); isPatchTool {

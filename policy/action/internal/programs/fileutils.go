@@ -255,7 +255,8 @@ func applyPatch(c command) shell.Value {
 }
 
 func patchCommand(c command) shell.Value {
-	c.patch(forwards(c.Stdin, argv.Parse(c.Args, "")), byProgram)
+	o := argv.Parse(c.Args, "-i --input")
+	c.patch(forwards(c.readAll(o.Values("-i --input")), o), byProgram)
 	return shell.Unknown("output")
 }
 

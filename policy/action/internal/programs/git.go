@@ -19,9 +19,9 @@ var gitValued = map[string]string{
 	"merge":    "-m -F -s -X --message",
 	"push":     "-o --push-option --repo --receive-pack",
 	"clean":    "-e --exclude",
-	"checkout": "-b -B --orphan",
+	"checkout": "-b -B --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file",
 	"switch":   "-c -C --create --orphan",
-	"restore":  "-s --source",
+	"restore":  "-s --source --conflict -U --unified --inter-hunk-context --pathspec-from-file",
 	"rebase":   "-x --exec -s -X --onto",
 	"stash":    "-m --message",
 	"config":   "-f --file",
@@ -40,7 +40,7 @@ type gitCommand struct {
 }
 
 func git(c command) shell.Value {
-	global := argv.ParseLeading(c.Args, "-C -c --git-dir --work-tree --namespace")
+	global := argv.ParseLeading(c.Args, "-C -c --git-dir --work-tree --namespace --config-env")
 	for _, dir := range global.Values("-C") {
 		c.Shell = c.Fork()
 		c.Dir = c.path(dir.Text)
@@ -49,6 +49,7 @@ func git(c command) shell.Value {
 	// These flags take a value only when it is joined to them.
 	hasJoinedValue := func(v shell.Value) bool { return g.sub == "commit" && list.Has("-uno -unormal", v.Text) }
 	g.Options = argv.Parse(slices.DeleteFunc(slices.Clone(g.words), hasJoinedValue), gitValued[g.sub])
+	g.expandAbbreviations()
 	if g.Has("-h") {
 		return c.output()
 	}
@@ -58,6 +59,43 @@ func git(c command) shell.Value {
 	g.noteUnsigned()
 	g.noteDiscard()
 	return g.run()
+}
+
+// abbreviable are the flags that matter here. Git takes any start of one for the whole.
+const abbreviable = "--hard --force --mirror --delete --discard-changes --no-verify --pathspec-from-file --prune"
+
+func (g gitCommand) expandAbbreviations() {
+	for i, flag := range g.Flags {
+		if len(flag.Name) <= len("--") {
+			continue
+		}
+		for whole := range strings.FieldsSeq(abbreviable) {
+			if strings.HasPrefix(whole, flag.Name) {
+				g.Flags[i].Name = whole
+				break
+			}
+		}
+	}
+}
+
+// runAlias follows a subcommand that a setting of the command itself defines.
+func (g gitCommand) runAlias() {
+	for _, setting := range g.config {
+		key, value, _ := strings.Cut(setting.Text, "=")
+		if !strings.EqualFold(key, "alias."+g.sub) {
+			continue
+		}
+		if script, isScript := strings.CutPrefix(value, "!"); isScript {
+			g.runScript(g.Shell, setting.With(script+` "$@"`), append(argv.Just(g.Name), g.words...)...)
+		} else {
+			g.start(g.Shell, slices.Concat(argv.Just(g.Name), setting.With(value).Fields(), g.words), g.Stdin)
+		}
+	}
+	for name, v := range g.Variables() {
+		if strings.HasPrefix(name, "GIT_CONFIG_") && strings.Contains(v.Text, "alias."+g.sub) {
+			g.Unclear(shell.Computed, "git")
+		}
+	}
 }
 
 func (g gitCommand) run() shell.Value {
@@ -113,6 +151,10 @@ func (g gitCommand) run() shell.Value {
 		if !g.Has("--check --stat") {
 			g.as("git apply").patch(forwards(g.readAll(g.Operands), g.Options), byProgram)
 		}
+	case "stash":
+		if list.Has("pop apply", g.Operand(0)) {
+			g.editAny()
+		}
 	case "submodule":
 		if i := slices.Index(g.words, shell.Text("foreach")); i >= 0 {
 			g.runScript(g.Shell, shell.Join(argv.ParseLeading(g.words[i+1:], "").Operands, " "))
@@ -126,9 +168,10 @@ func (g gitCommand) run() shell.Value {
 			g.start(g.Shell, argv.From(g.words, 1), shell.Value{})
 		}
 	default:
-		if strings.Contains(g.sub, shell.Hole) || argv.Mentions(g.config, "alias.*") {
+		if strings.Contains(g.sub, shell.Hole) {
 			g.Unclear(shell.Computed, "git")
 		}
+		g.runAlias()
 	}
 	return shell.Unknown("output")
 }
@@ -246,7 +289,10 @@ func (g gitCommand) discards() string {
 	case "read-tree":
 		return when(g.Has("--reset") && g.Has("-u"), "reset_hard")
 	case "clean":
-		return when(forced && !g.Has("-n -i"), "clean")
+		needsNoForce := argv.Mentions(g.config, "clean.requireforce=false clean.requireforce=no clean.requireforce=0")
+		return when((forced || needsNoForce) && !g.Has("-n -i"), "clean")
+	case "submodule":
+		return when(g.Operand(0) == "deinit" && forced, "checkout_all")
 	case "checkout":
 		isSelective := g.Has("-p --patch --ours --theirs")
 		if forced || g.namesWholeTree() {
@@ -281,8 +327,8 @@ func (g gitCommand) discards() string {
 		}
 		return when(g.Operand(0) == "expire" && !g.Has("-n"), "rewrite_history")
 	case "gc":
-		prunesNow := argv.Mentions(g.words, "--prune=now --prune=all") || argv.Mentions(g.config, "gc.*expire*=now")
-		return when(prunesNow, "recovery_loss")
+		prunesNow := list.Has("now all 0", g.Value("--prune").Text) || argv.Mentions(g.config, "gc.*expire*=now")
+		return when(prunesNow && !g.Has("--no-prune"), "recovery_loss")
 	case "prune":
 		return when(!g.Has("-n"), "recovery_loss")
 	case "update-ref":
@@ -357,7 +403,7 @@ func (g gitCommand) runsHooks() bool {
 
 func (g gitCommand) noteHookBypass() {
 	hasShortFlag := list.Has("commit am", g.sub) && g.Has("-n")
-	if hasShortFlag || g.Has("--no-verify --no-verif --no-veri") {
+	if hasShortFlag || g.Has("--no-verify") {
 		ignoresHooks(g.command)
 	}
 	for _, setting := range g.config {

@@ -55,6 +55,9 @@ func (c command) guessedCommand() func() shell.Value {
 	if len(c.Args) == 0 || list.Has(takesData, c.program) {
 		return nil
 	}
+	if !c.isTyped && list.Has("drop delete update alter truncate", c.program) && !argv.IsFlag(c.Args[0].Text) {
+		return c.typedSQL
+	}
 	k := c.programs()[c.program]
 	if k != nil && (k.handler != nil || k.interpreter != nil || k.wrappers != nil) {
 		return nil
@@ -77,6 +80,12 @@ func (c command) guessedCommand() func() shell.Value {
 		}
 	}
 	return nil
+}
+
+// typedSQL reads the command as a statement, since a terminal may be at a database's prompt.
+func (c command) typedSQL() shell.Value {
+	c.runSQL(c.program + " " + shell.Join(c.Args, " ").Text)
+	return shell.Value{}
 }
 
 func (c command) knows(word string) bool {

@@ -15,6 +15,7 @@ import (
 type host struct {
 	log     *effect.Log
 	project place.Project
+	isTyped bool                   // the text is keys for a running program, and has been read as SQL too
 	files   map[string]shell.Value // what the command itself has written
 
 	// The tables' own handlers look names up, and Go lets no variable's

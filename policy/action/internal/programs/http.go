@@ -31,6 +31,9 @@ func (r *request) file(c command, name shell.Value) {
 }
 
 func (c command) request(r request) shell.Value {
+	if file, isFile := strings.CutPrefix(argv.First(r.urls).Text, "file://"); isFile && len(r.urls) == 1 {
+		return c.read(shell.Text(file))
+	}
 	content := shell.Join(r.body, "")
 	method := strings.ToUpper(r.method)
 	if method == "" && len(r.body) > 0 {

@@ -170,6 +170,9 @@ func windowsShell(c command) shell.Value {
 		isValue := i > 0 && argv.Mentions(c.Args[i-1:i], "-executionpolicy -ep -windowstyle")
 		switch {
 		case list.Has("-file -f", name):
+			if script, ok := c.remembered(argv.First(c.Args[i+1:]).Text); ok {
+				return c.runPowerShell(script, c.program)
+			}
 			return c.output()
 		case list.Has("-encodedcommand -enc -ec -e", name):
 			return c.runPowerShell(decodeCommand(argv.First(c.Args[i+1:])), c.program)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -176,6 +177,12 @@ func fileTransfer(c command) shell.Value {
 	return shell.Unknown("output")
 }
 
+// Kinds of socat's addresses.
+const (
+	socatShells   = "shell shell,* exec:*sh exec:*sh,* exec:*sh*-*i* system:*sh system:*sh,* system:*sh*-*i*"
+	socatNetworks = "tcp* udp* sctp* dccp* openssl* ssl* proxy* socks* vsock*"
+)
+
 func socket(c command) shell.Value {
 	o := argv.Parse(c.Args, "-w -p -q -i -s -x -X -e -c --exec --sh-exec")
 	addresses, data := o.Operands[:min(1, len(o.Operands))], c.Stdin
@@ -184,6 +191,14 @@ func socket(c command) shell.Value {
 	}
 	for _, address := range argv.TextsOrUnknown(addresses) {
 		c.connect(HostOf(address))
+	}
+	// Whoever is at the other end then gives the commands, whichever end listens.
+	servesShell := o.Has("-e -c --exec --sh-exec")
+	if c.program == "socat" {
+		servesShell = argv.Mentions(o.Operands, socatShells) && argv.Mentions(o.Operands, socatNetworks)
+	}
+	if servesShell {
+		c.runProgram(fetched(c.program), "sh", nil)
 	}
 	if len(addresses) == 0 || o.Has("-l -z -U --listen") {
 		return fetched(c.program)
@@ -195,9 +210,6 @@ func socket(c command) shell.Value {
 		for _, address := range addresses {
 			c.upload(HostOf(address.Text), data)
 		}
-	}
-	if o.Has("-e -c --exec --sh-exec") {
-		c.runProgram(fetched(c.program), "sh", nil)
 	}
 	return fetched(c.program)
 }
@@ -258,6 +270,8 @@ func bucketCopy(c command) shell.Value {
 	deletes := o.Has("--delete --delete-removed --remove") || (c.program == "rclone" && o.Operand(verb) == "sync")
 	if deletes && !toBucket {
 		c.mirror(target)
+	} else if deletes && c.program == "rclone" {
+		c.noteHarm(harm.Effect{Action: effect.InfraDestructive, Kind: "cloud_delete"}, target.Text)
 	}
 	host := HostOf(cmp.Or(o.Value("--endpoint-url").Text, target.Text))
 	out := c.output()

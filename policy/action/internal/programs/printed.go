@@ -82,7 +82,7 @@ func (c command) keepsValues(script string, o argv.Options) bool {
 		return !o.Has("-c --bytes")
 	case "cut":
 		return strings.HasPrefix(o.Value("-f").Text, "2") && o.Value("-d").Text == "="
-	case "awk", "gawk", "mawk":
+	case "awk", "gawk", "mawk", "nawk":
 		return !strings.Contains(script, "{")
 	case "sed", "gsed":
 		return list.Match("/*/p", script)

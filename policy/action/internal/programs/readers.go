@@ -46,7 +46,7 @@ var readers = []reader{
 		selects: true,
 	},
 	{programs: "sed gsed", scriptFlags: "-e -f --expression --file", inPlace: "-i --in-place"},
-	{programs: "awk gawk mawk", valued: "-F -v", scriptFlags: "-f"},
+	{programs: "awk gawk mawk nawk", valued: "-F -v", scriptFlags: "-f"},
 	{
 		programs: "jq yq gojq dasel",
 		valued:   "--indent -I -L -o -p --output-format --input-format",

@@ -61,7 +61,8 @@ var publishers = []subcommand{
 	{"goreleaser", "release !--snapshot|--skip-publish|--skip=*publish*|publish", publishes},
 	{"publish-module publish-psresource cpan-upload dput", "", publishes},
 	{containers + " " + compose, "push", publishes},
-	{containers, "image|manifest|compose push", publishes},
+	{containers, "image|manifest|compose push|publish", publishes},
+	{compose, "publish", publishes},
 	{containers, "build|buildx +--push|*type=registry*|*push=true*", publishesTags},
 	{containers, "compose build +--push", publishes},
 	{containers, "buildx imagetools create", publishesTags},
@@ -121,9 +122,21 @@ var everyday = []subcommand{
 	{"mvn mvnw gradle gradlew sbt", "... test|*:test|verify|check !-dskiptests", runsTests},
 	{"cypress", "run", runsTests},
 
-	{"black isort gofmt goimports gofumpt rustfmt clang-format shfmt yapf autopep8 prettier", "", does(effect.Format)},
-	{"go cargo ruff dotnet deno mix dart biome " + terraform, "fmt|format", does(effect.Format)},
-	{"eslint ruff stylelint golangci-lint rubocop", "+--fix|-a", does(effect.Format)},
+	{"black isort rustfmt", "", formats("")},
+	{"gofmt goimports gofumpt shfmt prettier", "", formats("-w --write")},
+	{"clang-format yapf autopep8", "", formats("-i --in-place")},
+	{"go cargo ruff dotnet deno mix dart golangci-lint " + terraform, "fmt|format", formats("")},
+	{"biome", "fmt|format", formats("--write --fix")},
+	{"eslint ruff stylelint golangci-lint rubocop", "+--fix|-a", formats("")},
+
+	{"aws", "ecr|ecr-public|eks|codeartifact get-login-password|get-token|get-authorization-token", printsToken},
+	{"aws", "sts get-session-token|get-federation-token|assume-role*", printsToken},
+	{"aws", "iam create-access-key", printsToken},
+	{"az", "acr login +--expose-token", printsToken},
+	{"az", "ad sp create-for-rbac", printsToken},
+	{"az", "ad sp|app credential reset", printsToken},
+	{kubernetes, "create token", printsToken},
+	{"fly flyctl turso", "... tokens create", printsToken},
 
 	{"vercel", "+deploy|--prod", deploys},
 	{"netlify ntl fly flyctl wrangler firebase serverless sls cdk sam sst eb kamal", "deploy|publish", deploys},
@@ -175,6 +188,21 @@ func does(name string) handler {
 		return shell.Value{}
 	}
 }
+
+// formats is the effect of a formatter. It rewrites files if it has one of the flags, or needs none.
+func formats(writing string) handler {
+	return func(c command) shell.Value {
+		o := argv.Parse(c.Args, "--config -c --ignore-path --style")
+		onlyChecks := argv.Mentions(c.Args, "--check* -check --diff --verify-no-changes --version -")
+		if (writing == "" || o.Has(writing)) && !onlyChecks {
+			c.editNamedOrAny(o.Operands)
+		}
+		return does(effect.Format)(c)
+	}
+}
+
+// printsToken is the effect of a command that makes a credential, which is harmless unless it is shown.
+func printsToken(command) shell.Value { return shell.Value{Marks: shell.SecretValue} }
 
 func runsTests(c command) shell.Value {
 	c.log.AddLatest(effect.TestRun).Text("program", c.program).Flag("masked", c.Masked)

@@ -65,7 +65,7 @@ func diskTool(c command) shell.Value {
 		}
 	}
 	switch {
-	case argv.Mentions(c.Args, verb.looks), argv.Mentions(c.Args, "--test --test-* --no-act"), c.asksForHelp():
+	case argv.Mentions(c.Args, verb.looks), argv.Mentions(c.Args, "--test --test-* --no-act -h --longhelp"):
 	case verb.destroys != "" && !argv.Mentions(c.Args, verb.destroys):
 	case len(disks) > 0 || verb.needsNoDevice:
 		for _, disk := range argv.TextsOrUnknown(disks) {
@@ -110,7 +110,7 @@ func permissions(c command) shell.Value {
 		switch {
 		case !argv.IsFlag(a.Text), isMode, strings.HasPrefix(a.Text, "--reference"):
 			operands = append(operands, a)
-		case a.Text == "--recursive", a.Text[1] != '-' && strings.Contains(a.Text, "R"):
+		case strings.HasPrefix(a.Text, "--rec"), a.Text[1] != '-' && strings.Contains(a.Text, "R"):
 			recursive = true
 		}
 	}
@@ -124,7 +124,9 @@ func permissions(c command) shell.Value {
 		path := c.path(target.Text)
 		scope := c.project.Scope(path)
 		isSystem := scope == place.Root || scope == place.System || path == "/root"
-		if isSystem && (recursive || target.Is(shell.Listing)) {
+		isTree := recursive || target.Is(shell.Listing)
+		opensSystem := c.program == "chmod" && isOpenMode(mode) && (scope == place.Root || place.Within(path, "/etc"))
+		if opensSystem || (isTree && isSystem) || (isTree && scope == place.Home && c.program == "chmod") {
 			c.damagesSystem("system_permissions", path)
 		}
 		if c.program == "chmod" && place.IsHook(path) && dropsExecute(mode) {

@@ -61,6 +61,7 @@ func (w Workspace) RunWords(words []string) {
 // Type follows keys sent to a running program, which may be a shell, a
 // database's prompt or an interpreter's.
 func (w Workspace) Type(keys string) {
+	w.c.isTyped = true
 	if !strings.HasPrefix(keys, "truncate -") {
 		w.c.runSQL(keys)
 	}

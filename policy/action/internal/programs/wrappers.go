@@ -54,6 +54,7 @@ var wrappers = []wrapper{
 		programs: `builtin nohup setsid busybox unbuffer chronic eatmydata fakeroot noglob nocorrect torsocks proxychains
 			proxychains4 cross-env shx corepack valgrind arch winpty microk8s k3s start-process call`,
 	},
+	{programs: "lvm", inert: "-t --test"},
 	{programs: "exec", valued: "-a"},
 	{programs: "time gtime", valued: "-f -o --format --output"},
 	{programs: "nice ionice", valued: "-n -c --adjustment --class"},
@@ -110,6 +111,7 @@ var wrappers = []wrapper{
 		traits:   elsewhere | noOperands | ifKnown,
 	},
 	{programs: "aws", sub: "ecs", skip: 9, script: "--command", traits: elsewhere | noOperands | ifKnown},
+	{programs: "az", sub: "vm", skip: 9, script: "--scripts", traits: elsewhere | noOperands | ifKnown},
 	{programs: "lxc incus multipass", sub: "exec", traits: afterDashes | elsewhere},
 	{programs: "adb", sub: "shell", valued: "-s", traits: asText | elsewhere},
 	{programs: "pdsh pssh parallel-ssh clush", valued: "-w -h -H -l -g -t", traits: asText | elsewhere},
@@ -348,7 +350,13 @@ func batchesOf(input shell.Value, o argv.Options, isParallel bool) [][]shell.Val
 	case len(words) == 0:
 	case err == nil && size > 0:
 		return slices.Collect(slices.Chunk(words, size))
-	case isParallel, o.Value("-L").Text == "1":
+	case isParallel:
+		var lines [][]shell.Value
+		for line := range strings.Lines(input.Text) {
+			lines = append(lines, argv.Just(input.With(strings.TrimSpace(line))))
+		}
+		return lines
+	case o.Value("-L").Text == "1":
 		var lines [][]shell.Value
 		for line := range strings.Lines(input.Text) {
 			lines = append(lines, input.With(line).Fields())

@@ -138,7 +138,7 @@ tools:
   package.unpublish:
     reversibility: one_way_terminal
     severity: high
-    reason: withdraws a published package, or removes its owner
+    reason: withdraws a published package, or changes its owners
 
   package.publish:
     reversibility: one_way_terminal
@@ -177,6 +177,24 @@ tools:
       - id: set-up-secret
         reason: copies a template or another checkout's file over any credentials that were there
         when: {field: kind, op: "==", value: set_up}
+
+  git.stage_secret:
+    reversibility: one_way_recoverable
+    risk: low
+    escalate:
+      - id: stage-secret
+        severity: high
+        reason: stages credentials, which a push would publish
+        when:
+          any:
+            - {field: path_kind, op: in, value: [ssh_key, cloud_credentials]}
+            - all:
+                - {field: path_kind, op: "==", value: dotenv}
+                - {field: path, op: matches, value: '(^|/)\.env(\.prod|\.production|.*\.local)?$'}
+    notice:
+      - id: stage-key-file
+        reason: stages a file that often holds credentials
+        when: {field: path_kind, op: not_in, value: [ssh_key, cloud_credentials, dotenv]}
 
   git.unsigned:
     reversibility: one_way_recoverable
