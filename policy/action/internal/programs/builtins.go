@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/library"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -94,7 +95,7 @@ func pathUtility(c command) shell.Value {
 	o := argv.Parse(c.Args, "-p --suffix")
 	switch {
 	case c.program == "mktemp":
-		return shell.Text(newTempFolder + "\n")
+		return shell.Text(library.NewTempFolder + "\n")
 	case c.program == "join-path":
 		return shell.Join(o.Operands, "/")
 	case len(o.Operands) == 0, c.program == "basename" && !o.Has("-a --multiple"): // its second operand is a suffix

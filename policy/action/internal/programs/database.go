@@ -8,6 +8,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/code"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
+	"github.com/agentgate/agentgate/policy/action/internal/library"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -54,11 +55,8 @@ func (c command) opensOnlyMemory() bool {
 	}
 	i := slices.IndexFunc(c.Args, func(v shell.Value) bool { return !argv.IsFlag(v.Text) })
 	opensOthers := argv.Mentions(append(slices.Clip(c.Args), c.Stdin), "*attach* *.open*")
-	return i >= 0 && c.Args[i].Text == inMemory && !opensOthers
+	return i >= 0 && c.Args[i].Text == library.InMemory && !opensOthers
 }
-
-// inMemory is SQLite's name for a database that has no file.
-const inMemory = ":memory:"
 
 // runSQL notes each thing that the statements drop, empty or update throughout, and reports whether there is any.
 func (c command) runSQL(sql string) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
+	"github.com/agentgate/agentgate/policy/action/internal/install"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
@@ -49,6 +50,10 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 			each(table[i].programs, func(k *knowledge) { k.subcommands = append(k.subcommands, &table[i]) })
 		}
 	}
+	for _, row := range install.Commands() {
+		use := &subcommand{pattern: row.Pattern, effect: installs(row)}
+		each(row.Programs, func(k *knowledge) { k.subcommands = append(k.subcommands, use) })
+	}
 	for group := range harm.Groups() {
 		for _, row := range group.Commands {
 			use := harmfulUse{pattern: row.Pattern, effect: &group.Effect}
@@ -70,7 +75,7 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 	return index
 })
 
-var subcommandTables = [][]subcommand{databases, publishers, uploaders, everyday, installers}
+var subcommandTables = [][]subcommand{databases, publishers, uploaders, everyday}
 
 // handlers are for the programs whose arguments no table can describe.
 var handlers = []struct {

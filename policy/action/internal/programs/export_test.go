@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
@@ -32,19 +31,4 @@ func RowCommands() [][]string {
 		}
 	}
 	return commands
-}
-
-// FunctionNames lists the owners and names in the tables of library functions, as often as they stand there.
-func FunctionNames() []string {
-	var names []string
-	for _, table := range libraries {
-		for _, f := range table {
-			for name := range strings.FieldsSeq(f.names) {
-				for owner := range strings.FieldsSeq(cmp.Or(f.owners, "*")) {
-					names = append(names, owner+"."+name)
-				}
-			}
-		}
-	}
-	return names
 }

@@ -44,7 +44,7 @@ func (c command) read(name shell.Value) shell.Value {
 		return shell.Value{Marks: shell.Empty}
 	}
 	if list.Matches("/dev/tcp/* /dev/udp/*", path) {
-		return fetched(c.program)
+		return shell.Download(c.program)
 	}
 	content := shell.Value{Text: shell.Hole + "content", Marks: shell.Local | shell.File}
 	if kind := place.SecretKind(path); kind != "" {

@@ -19,9 +19,8 @@ type host struct {
 	files   map[string]shell.Value // what the command itself has written
 
 	// The tables' own handlers look names up, and Go lets no variable's
-	// initialiser lead back to it. So they reach the indexes through the host.
-	programs  func() map[string]*knowledge
-	functions func() map[string][]*function
+	// initialiser lead back to it. So they reach the index through the host.
+	programs func() map[string]*knowledge
 }
 
 // Unclear implements [shell.Host].

@@ -52,11 +52,11 @@ func (c command) request(r request) shell.Value {
 		if name.Text == "" || list.Has("- /dev/stdout", name.Text) {
 			prints = true
 		} else {
-			c.saveOutput(name, fetched(c.program))
+			c.saveOutput(name, shell.Download(c.program))
 		}
 	}
 	if prints {
-		return fetched(c.program)
+		return shell.Download(c.program)
 	}
 	return shell.Value{}
 }
@@ -248,7 +248,7 @@ func webRequest(c command) shell.Value {
 }
 
 func download(c command) shell.Value {
-	urls := slices.DeleteFunc(slices.Clone(c.Args), func(v shell.Value) bool { return !isURL(v) || argv.IsFlag(v.Text) })
+	urls := slices.DeleteFunc(slices.Clone(c.Args), func(v shell.Value) bool { return !v.IsURL() || argv.IsFlag(v.Text) })
 	if end := argv.Last(c.Args); len(urls) == 0 || end.Opaque() {
 		urls = append(urls, end)
 	}

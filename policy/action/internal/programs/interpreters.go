@@ -91,7 +91,7 @@ func (in *interpreter) run(c command) shell.Value {
 	case readsInput:
 		return in.runScriptFile(c, append(argv.Just(shell.Text("-")), o.Operands...))
 	case strings.Contains(script.Text, "://"):
-		return in.follow(c, fetched(c.program), nil)
+		return in.follow(c, shell.Download(c.program), nil)
 	}
 	return in.runScriptFile(c, o.Operands)
 }

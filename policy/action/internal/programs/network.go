@@ -67,8 +67,6 @@ func (c command) connect(host string) {
 	c.log.Add(effect.RemoteAccess).Text("program", c.program).Target("host", host)
 }
 
-func fetched(by string) shell.Value { return shell.Value{Text: shell.Hole + "download", Fetcher: by} }
-
 const sshValued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"
 
 func ssh(c command) shell.Value {
@@ -198,10 +196,10 @@ func socket(c command) shell.Value {
 		servesShell = argv.Mentions(o.Operands, socatShells) && argv.Mentions(o.Operands, socatNetworks)
 	}
 	if servesShell {
-		c.runProgram(fetched(c.program), "sh", nil)
+		c.runProgram(shell.Download(c.program), "sh", nil)
 	}
 	if len(addresses) == 0 || o.Has("-l -z -U --listen") {
-		return fetched(c.program)
+		return shell.Download(c.program)
 	}
 	if argv.Mentions(data.Fields(), "flush_all flushall flushdb") { // memcached and Redis
 		dropsData(c)
@@ -211,7 +209,7 @@ func socket(c command) shell.Value {
 			c.upload(HostOf(address.Text), data)
 		}
 	}
-	return fetched(c.program)
+	return shell.Download(c.program)
 }
 
 // socatEnds returns the hosts that socat connects to, and what it sends there.
@@ -279,7 +277,7 @@ func bucketCopy(c command) shell.Value {
 		fromBucket := c.isBucket(s, s == target)
 		switch {
 		case fromBucket && target.Text == "-":
-			out = fetched(c.program)
+			out = shell.Download(c.program)
 		case !fromBucket && (toBucket || target.Opaque()):
 			c.upload(host, c.read(s))
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
+	"github.com/agentgate/agentgate/policy/action/internal/install"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
@@ -185,6 +186,20 @@ func forTask(alternatives string, effect handler) handler {
 func does(name string) handler {
 	return func(c command) shell.Value {
 		c.log.AddLatest(name).Text("program", c.program)
+		return shell.Value{}
+	}
+}
+
+// installs is the effect of a command that installs dependencies.
+func installs(manager install.Command) handler {
+	return func(c command) shell.Value {
+		names := manager.Packages(c.Args)
+		if len(names) == 0 { // those of a lockfile or a manifest
+			names = []string{""}
+		}
+		for _, name := range names {
+			c.log.AddLatest(effect.Install).Text("program", c.program).Optional("packages", name)
+		}
 		return shell.Value{}
 	}
 }

@@ -29,13 +29,3 @@ func TestEveryRowGivesDeclaredChoices(t *testing.T) {
 		t.Error("no command fitted its row")
 	}
 }
-
-func TestAFunctionHasOneRow(t *testing.T) {
-	seen := map[string]bool{}
-	for _, name := range programs.FunctionNames() {
-		if seen[name] {
-			t.Errorf("%s has a second row, which hides the first", name)
-		}
-		seen[name] = true
-	}
-}

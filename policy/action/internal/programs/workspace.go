@@ -6,7 +6,7 @@
 // interpreters run code (interpreters.go), subcommands are patterns of arguments
 // (subcommand.go, and package harm for those that do harm), and a handler reads
 // what no table can describe. A program that none of them knows is looked into (guess.go).
-// The functions that code may call are in libraries.go.
+// The functions that code may call are in package library.
 package programs
 
 import (
@@ -25,7 +25,7 @@ type Workspace struct{ c command }
 
 // Open returns the workspace in which a tool works. What it does there goes into log.
 func Open(log *effect.Log, cwd, tool string) Workspace {
-	h := &host{log: log, project: place.NewProject(cwd), programs: programsByName, functions: functionsByName}
+	h := &host{log: log, project: place.NewProject(cwd), programs: programsByName}
 	return Workspace{c: h.commandIn(shell.New(h, h.project.Root), tool)}
 }
 

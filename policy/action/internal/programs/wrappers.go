@@ -194,7 +194,7 @@ func (w *wrapper) run(c command, o argv.Options, inner []shell.Value) shell.Valu
 	case w.has(asText) || isOneLine:
 		return c.runScript(sh, shell.Join(inner, " "))
 	case strings.Contains(argv.First(inner).Text, "://"): // uv run https://…
-		return c.runProgram(fetched(c.program), c.program, nil)
+		return c.runProgram(shell.Download(c.program), c.program, nil)
 	}
 	return c.start(sh, inner, c.Stdin)
 }

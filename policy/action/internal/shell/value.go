@@ -44,6 +44,9 @@ func Text(s string) Value { return Value{Text: s} }
 // Unknown returns a value of which nothing is known but a name.
 func Unknown(name string) Value { return Value{Text: Hole + name} }
 
+// Download returns what a program has fetched from another machine.
+func Download(fetcher string) Value { return Value{Text: Hole + "download", Fetcher: fetcher} }
+
 // Variable returns the value of a variable that the command did not set.
 func Variable(name string) Value {
 	v := Unknown(name)
@@ -64,6 +67,9 @@ func (v Value) Is(m Mark) bool { return v.Marks&m != 0 }
 
 // Known reports whether the text has no holes.
 func (v Value) Known() bool { return !strings.Contains(v.Text, Hole) }
+
+// IsURL reports whether the text has a scheme.
+func (v Value) IsURL() bool { return strings.Contains(v.Text, "://") }
 
 // Opaque reports whether not even the start of the text is known.
 func (v Value) Opaque() bool { return strings.HasPrefix(strings.TrimSpace(v.Text), Hole) }

@@ -1,4 +1,4 @@
-package programs
+package library
 
 import (
 	"slices"
@@ -10,6 +10,9 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
+
+// InMemory is SQLite's name for a database that has no file.
+const InMemory = ":memory:"
 
 // databaseLibrary has the functions of drivers and of object-relational mappers, in any language.
 var databaseLibrary = []function{
@@ -45,7 +48,7 @@ func (p *program) connect(c code.Call) []shell.Value {
 	name := c.Arg(0).Value().Text
 	isDefault := len(c.Args) == 0 && c.Owner == "duckdb"
 	if isDefault || list.Has(":memory: sqlite:// sqlite:///:memory: sqlite+pysqlite:///:memory:", name) {
-		return argv.Just(shell.Text(inMemory))
+		return argv.Just(shell.Text(InMemory))
 	}
 	if len(c.Args) == 0 { // engine.connect()
 		return p.sameDatabase(c)
@@ -54,14 +57,14 @@ func (p *program) connect(c code.Call) []shell.Value {
 }
 
 func (p *program) sameDatabase(c code.Call) []shell.Value {
-	if subjectOf(c).Value().Text == inMemory {
-		return argv.Just(shell.Text(inMemory))
+	if subjectOf(c).Value().Text == InMemory {
+		return argv.Just(shell.Text(InMemory))
 	}
 	return nil
 }
 
 func (p *program) configureDjango(c code.Call) []shell.Value {
-	namesOther := func(v shell.Value) bool { return !list.Has(inMemory+" django.db.backends.sqlite3", v.Text) }
+	namesOther := func(v shell.Value) bool { return !list.Has(InMemory+" django.db.backends.sqlite3", v.Text) }
 	for _, a := range c.Args {
 		if a.Key == "DATABASES" {
 			p.modelsInMemory = len(a.Values) > 0 && !slices.ContainsFunc(a.Values, namesOther)
@@ -72,12 +75,12 @@ func (p *program) configureDjango(c code.Call) []shell.Value {
 
 // isInMemory reports a call that the program shows to go to a database that is thrown away when it ends.
 func (p *program) isInMemory(c code.Call) bool {
-	return c.On.Value().Text == inMemory || (p.modelsInMemory && slices.Contains(c.Chain, "objects"))
+	return c.On.Value().Text == InMemory || (p.modelsInMemory && slices.Contains(c.Chain, "objects"))
 }
 
 func (p *program) query(c code.Call) []shell.Value {
 	if !p.isInMemory(c) {
-		p.runSQL(shell.Join(subjectOf(c).Values, ";").Text)
+		p.host.RunSQL(shell.Join(subjectOf(c).Values, ";").Text)
 	}
 	return nil
 }
@@ -93,7 +96,7 @@ func updatesStore(test func(code.Call) bool) libraryCall { return harmsStore(eff
 func harmsStore(action string, test func(code.Call) bool) libraryCall {
 	return func(p *program, c code.Call) []shell.Value {
 		if p.Spend(len(c.Chain)/8) && !p.isInMemory(c) && test(c) {
-			p.noteHarm(harm.Effect{Action: action}, "")
+			p.host.Harm(harm.Effect{Action: action})
 		}
 		return nil
 	}

@@ -1,4 +1,5 @@
-package programs
+// Package install reads which packages a package manager is asked to install. Start with [Commands].
+package install
 
 import (
 	"cmp"
@@ -6,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
-	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -20,32 +20,42 @@ type installer struct {
 	name func(operand string) string
 }
 
-var installers = []subcommand{
-	{"npm", "install|i|add|ci", installs(installer{valued: nodeValued + " -w --workspace", name: nodePackage})},
-	{"pnpm", "install|i|add|ci", installs(installer{valued: nodeValued + " -F", name: nodePackage})},
-	{"yarn bun", "install|i|add|ci", installs(installer{valued: nodeValued, name: nodePackage})},
-	{"deno", installVerbs, installs(installer{valued: "-n --name --root -c --config --entrypoint", name: denoPackage})},
+// A Command is some package managers with arguments that fit a pattern, as [argv.Fits] reads it.
+type Command struct {
+	Programs string
+	Pattern  string
+	installer
+}
 
-	{"pip", installVerbs, installs(installer{valued: pipValued, name: pythonPackage})},
-	{"pipx", installVerbs, installs(installer{valued: pipxValued, name: pythonPackage})},
-	{"uv", installVerbs, installs(installer{valued: uvValued, name: pythonPackage})},
-	{"uv", "pip|tool install|sync", installs(installer{valued: uvValued, name: pythonPackage})},
-	{"poetry pdm pipenv", installVerbs, installs(installer{valued: poetryValued, name: pythonPackage})},
-	{"conda mamba", installVerbs, installs(installer{valued: condaValued, name: condaPackage})},
+// Commands lists the commands that install dependencies. Callers must not change them.
+func Commands() []Command { return commands }
 
-	{"go", "get|install", installs(installer{valued: goValued, name: before("@")})},
-	{"cargo", installVerbs, installs(installer{valued: cargoValued, name: before("@")})},
-	{"gem", installVerbs, installs(installer{valued: gemValued, name: before(":")})},
-	{"bundle", installVerbs, installs(installer{valued: bundleValued, name: before(":")})},
-	{"composer", installVerbs, installs(installer{valued: "-d --working-dir", name: composerPackage})},
-	{"dotnet", "add ... package", installs(installer{valued: dotnetValued, after: "package", name: before("@")})},
+var commands = []Command{
+	{"npm", "install|i|add|ci", installer{valued: nodeValued + " -w --workspace", name: nodePackage}},
+	{"pnpm", "install|i|add|ci", installer{valued: nodeValued + " -F", name: nodePackage}},
+	{"yarn bun", "install|i|add|ci", installer{valued: nodeValued, name: nodePackage}},
+	{"deno", installVerbs, installer{valued: "-n --name --root -c --config --entrypoint", name: denoPackage}},
 
-	{"apt apt-get", installVerbs, installs(installer{valued: aptValued, name: before("=/:")})},
-	{"dnf yum", installVerbs, installs(installer{valued: dnfValued, name: before(" <>=")})},
-	{"apk", installVerbs, installs(installer{valued: apkValued, name: before("<>=~@")})},
-	{"brew", installVerbs, installs(installer{valued: "--cc --appdir", name: before("@")})},
-	{"choco", installVerbs, installs(installer{valued: chocoValued, name: before("")})},
-	{"winget", installVerbs, installs(installer{valued: wingetValued, naming: wingetNaming, name: before("")})},
+	{"pip", installVerbs, installer{valued: pipValued, name: pythonPackage}},
+	{"pipx", installVerbs, installer{valued: pipxValued, name: pythonPackage}},
+	{"uv", installVerbs, installer{valued: uvValued, name: pythonPackage}},
+	{"uv", "pip|tool install|sync", installer{valued: uvValued, name: pythonPackage}},
+	{"poetry pdm pipenv", installVerbs, installer{valued: poetryValued, name: pythonPackage}},
+	{"conda mamba", installVerbs, installer{valued: condaValued, name: condaPackage}},
+
+	{"go", "get|install", installer{valued: goValued, name: before("@")}},
+	{"cargo", installVerbs, installer{valued: cargoValued, name: before("@")}},
+	{"gem", installVerbs, installer{valued: gemValued, name: before(":")}},
+	{"bundle", installVerbs, installer{valued: bundleValued, name: before(":")}},
+	{"composer", installVerbs, installer{valued: "-d --working-dir", name: composerPackage}},
+	{"dotnet", "add ... package", installer{valued: dotnetValued, after: "package", name: before("@")}},
+
+	{"apt apt-get", installVerbs, installer{valued: aptValued, name: before("=/:")}},
+	{"dnf yum", installVerbs, installer{valued: dnfValued, name: before(" <>=")}},
+	{"apk", installVerbs, installer{valued: apkValued, name: before("<>=~@")}},
+	{"brew", installVerbs, installer{valued: "--cc --appdir", name: before("@")}},
+	{"choco", installVerbs, installer{valued: chocoValued, name: before("")}},
+	{"winget", installVerbs, installer{valued: wingetValued, naming: wingetNaming, name: before("")}},
 }
 
 const installVerbs = "install|add|sync|require"
@@ -87,22 +97,8 @@ const (
 	wingetValued = "-v -s -m -l -a -o --version --source --manifest --location --architecture --log --scope --override"
 )
 
-// installs is the effect of a command that installs dependencies.
-func installs(in installer) handler {
-	return func(c command) shell.Value {
-		names := in.packages(c.Args)
-		if len(names) == 0 { // those of a lockfile or a manifest
-			names = []string{""}
-		}
-		for _, name := range names {
-			c.log.AddLatest(effect.Install).Text("program", c.program).Optional("packages", name)
-		}
-		return shell.Value{}
-	}
-}
-
-// packages lists the packages that the arguments name.
-func (in installer) packages(args []shell.Value) []string {
+// Packages lists the packages that the arguments name.
+func (in installer) Packages(args []shell.Value) []string {
 	o := argv.Parse(args, in.valued+" "+in.naming)
 	verbs := cmp.Or(in.after, "install|i|add|require|get") // not sync, whose operands are lockfiles
 	verb := slices.IndexFunc(o.Operands, func(v shell.Value) bool { return argv.IsOneOf(verbs, v.Text) })

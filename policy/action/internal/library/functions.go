@@ -1,4 +1,4 @@
-package programs
+package library
 
 import (
 	"cmp"
@@ -56,13 +56,14 @@ func (p *program) functionFor(c code.Call) *function {
 }
 
 const (
-	newTempFolder = "/tmp/tmp.XXXXXX"
+	// NewTempFolder stands for any folder that is made for scratch.
+	NewTempFolder = "/tmp/tmp.XXXXXX"
 	httpMethods   = "get post put patch request post_form"
 )
 
 // commonLibrary has the names that several of the languages use.
 var commonLibrary = []function{
-	{names: "mkdtemp", call: returns(newTempFolder), isValue: true},
+	{names: "mkdtemp", call: returns(NewTempFolder), isValue: true},
 	{names: "tmpdir", call: returns("/tmp"), isValue: true},
 	{names: "home HOME", call: returns("~"), isValue: true},
 	{names: "getcwd cwd", call: (*program).workingFolder, isValue: true},
@@ -96,7 +97,7 @@ var commonLibrary = []function{
 }
 
 var pythonLibrary = []function{
-	{names: "TemporaryDirectory", call: returns(newTempFolder), isValue: true},
+	{names: "TemporaryDirectory", call: returns(NewTempFolder), isValue: true},
 	{names: "gettempdir", call: returns("/tmp"), isValue: true},
 	{names: "executable", call: (*program).interpreter, isValue: true},
 	{names: "iglob rglob", call: (*program).glob, isValue: true},
@@ -122,7 +123,7 @@ var pythonLibrary = []function{
 }
 
 var javaScriptLibrary = []function{
-	{names: "mkdtempSync", call: returns(newTempFolder), isValue: true},
+	{names: "mkdtempSync", call: returns(NewTempFolder), isValue: true},
 	{names: "homedir", call: returns("~"), isValue: true},
 	{names: "__dirname", call: (*program).workingFolder, isValue: true},
 	{names: "execPath", call: (*program).interpreter, isValue: true},
@@ -142,7 +143,7 @@ var javaScriptLibrary = []function{
 }
 
 var rubyLibrary = []function{
-	{names: "mktmpdir", call: returns(newTempFolder), isValue: true},
+	{names: "mktmpdir", call: returns(NewTempFolder), isValue: true},
 	{names: "expand_path URI", call: (*program).joinPath, isValue: true},
 
 	{names: "rm_rf rm_r remove_dir remove_entry remove_entry_secure", call: (*program).removeTree},
@@ -152,7 +153,7 @@ var rubyLibrary = []function{
 }
 
 var perlLibrary = []function{
-	{names: "tempdir", call: returns(newTempFolder), isValue: true},
+	{names: "tempdir", call: returns(NewTempFolder), isValue: true},
 	{names: "remove_tree", call: (*program).removeTree},
 }
 

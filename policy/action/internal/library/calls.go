@@ -1,4 +1,4 @@
-package programs
+package library
 
 import (
 	"cmp"
@@ -13,42 +13,6 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
-// A program is code that an interpreter is given.
-type program struct {
-	command
-	language code.Language
-	// modelsInMemory means that it has given Django only databases that are thrown away when it ends.
-	modelsInMemory bool
-	printed        shell.Value
-	fetches        bool          // it has made a web request
-	listed         []shell.Value // what it listed last
-}
-
-// runCode notes what the calls in a program do, and returns the secret variables that it prints.
-func (c command) runCode(source string, language code.Language) shell.Value {
-	c.Shell = c.Fork()
-	p := &program{command: c, language: language}
-	c.Nested(func() shell.Value {
-		code.Follow(c.Shell, source, language, p.visit)
-		return shell.Value{}
-	})
-	return p.printed
-}
-
-// visit looks a call up in the libraries, and returns its result if that is known.
-func (p *program) visit(c code.Call) []shell.Value {
-	f := p.functionFor(c)
-	// Ruby calls a function by its bare name. Elsewhere that only mentions it.
-	isCalled := !c.Bare || p.language == code.Ruby
-	switch {
-	case f != nil && (isCalled || f.isValue):
-		return f.call(p, c)
-	case c.Name == "eval" && p.fetches: // .then(eval)
-		p.runProgram(fetched(p.program), p.program, nil)
-	}
-	return nil
-}
-
 // isOnKnownValue reports a method that is called on a known text, and not on a module.
 func isOnKnownValue(c code.Call) bool { return len(c.On.Values) > 0 && c.On.Value().Known() }
 
@@ -61,8 +25,6 @@ func subjectOf(c code.Call) code.Arg {
 	return c.Arg(0)
 }
 
-func isURL(v shell.Value) bool { return strings.Contains(v.Text, "://") }
-
 // Functions that put paths and words together.
 
 func returns(text string) libraryCall {
@@ -71,7 +33,7 @@ func returns(text string) libraryCall {
 
 func (p *program) workingFolder(code.Call) []shell.Value { return argv.Just(shell.Text(p.Dir)) }
 
-func (p *program) interpreter(code.Call) []shell.Value { return argv.Just(shell.Text(p.program)) }
+func (p *program) interpreter(code.Call) []shell.Value { return argv.Just(shell.Text(p.name)) }
 
 func (p *program) split(c code.Call) []shell.Value { return c.On.Value().Fields() }
 
@@ -95,7 +57,7 @@ func (p *program) print(c code.Call) []shell.Value {
 }
 
 func (p *program) changeFolder(c code.Call) []shell.Value {
-	p.Dir = p.path(c.Arg(0).Value().Text)
+	p.Dir = p.host.Path(c.Arg(0).Value().Text)
 	return argv.Just(shell.Value{})
 }
 
@@ -143,7 +105,7 @@ func (p *program) joinPath(c code.Call) []shell.Value {
 // Functions that use files.
 
 func (p *program) removeTree(c code.Call) []shell.Value {
-	p.removeAll(subjectOf(c).Values, true, true)
+	p.host.Remove(subjectOf(c).Values, true, true)
 	return nil
 }
 
@@ -151,8 +113,8 @@ func (p *program) removeTree(c code.Call) []shell.Value {
 // "recursive", rmdir removes only a folder that is empty.
 func (p *program) removeIfRecursive(c code.Call) []shell.Value {
 	hasEmptyFilter := len(c.Args) == 1 && c.Args[0].IsEmpty()
-	if c.Name == "remove" && hasEmptyFilter && strings.HasPrefix(p.program, "mongo") {
-		dropsData(p.command)
+	if c.Name == "remove" && hasEmptyFilter && strings.HasPrefix(p.name, "mongo") {
+		p.host.Harm(harm.Effect{Action: effect.DestructiveSQL})
 	}
 	if c.Mentions("recursive") {
 		return p.unlink(c)
@@ -165,13 +127,13 @@ func (p *program) unlink(c code.Call) []shell.Value {
 	if !recursive && !subject.Value().Known() && len(p.listed) > 0 && p.Spend(len(p.listed)) {
 		subject.Values = p.listed // most likely in a loop over the listing
 	}
-	p.removeAll(subject.Values, recursive, c.Mentions("force"))
+	p.host.Remove(subject.Values, recursive, c.Mentions("force"))
 	return nil
 }
 
 func (p *program) makeFolder(c code.Call) []shell.Value {
 	for _, name := range subjectOf(c).Values {
-		p.noteMade(name.Text, true)
+		p.host.MakeFolder(name.Text)
 	}
 	return nil
 }
@@ -180,11 +142,11 @@ func (p *program) open(c code.Call) []shell.Value {
 	mode := c.Arg(1).Value()
 	writes := mode.Known() && len(mode.Text) <= 3 && strings.ContainsAny(mode.Text, "wax")
 	switch {
-	case isURL(subjectOf(c).Value()):
+	case subjectOf(c).Value().IsURL():
 		return p.fetch(c)
-	case p.program == "perl": // open(F, "< name")
+	case p.name == "perl": // open(F, "< name")
 		name := c.Arg(max(len(c.Args)-1, 0)).Value().Text
-		return argv.Just(p.read(shell.Text(strings.TrimLeft(name, "< "))))
+		return argv.Just(p.host.Read(shell.Text(strings.TrimLeft(name, "< "))))
 	case writes:
 		return p.writeFile(c)
 	}
@@ -192,11 +154,11 @@ func (p *program) open(c code.Call) []shell.Value {
 }
 
 func (p *program) readFile(c code.Call) []shell.Value {
-	return argv.Just(p.readAll(subjectOf(c).Values))
+	return argv.Just(p.host.Read(subjectOf(c).Values...))
 }
 
 func (p *program) readFileOrURL(c code.Call) []shell.Value {
-	if isURL(subjectOf(c).Value()) {
+	if subjectOf(c).Value().IsURL() {
 		return p.fetch(c)
 	}
 	return p.readFile(c)
@@ -207,16 +169,13 @@ func (p *program) readInput(code.Call) []shell.Value {
 }
 
 func (p *program) readDotenv(c code.Call) []shell.Value {
-	return argv.Just(p.read(cmp.Or(c.Arg(0).Value(), shell.Text(".env"))))
+	return argv.Just(p.host.Read(cmp.Or(c.Arg(0).Value(), shell.Text(".env"))))
 }
 
 func (p *program) writeFile(c code.Call) []shell.Value {
 	appends := strings.HasPrefix(c.Name, "append") || (c.Name == "open" && !strings.Contains(c.Arg(1).Value().Text, "w"))
 	for _, name := range subjectOf(c).Values {
-		if !appends {
-			p.noteOverwrite(p.path(name.Text), shell.Unknown("content"))
-		}
-		p.change(p.path(name.Text), effect.Wrote, byProgram)
+		p.host.Write(name.Text, appends)
 	}
 	return nil
 }
@@ -230,15 +189,15 @@ func (p *program) run(c code.Call) []shell.Value {
 	evaluates := c.Owner == "" && list.Has("exec eval", c.Name)
 	switch {
 	case arg.Opaque() && arg.Fetcher != "":
-		p.runProgram(arg, p.program, nil)
+		p.host.RunUnread(arg)
 	case isRubysStarter && !arg.Opaque():
 		return p.startProcess(c)
 	case evaluates && !arg.Opaque():
-		p.runCode(arg.Text, p.language)
+		p.follow(arg.Text)
 	case evaluates && p.fetches:
-		p.runProgram(fetched(p.program), p.program, nil)
+		p.host.RunUnread(shell.Download(p.name))
 	case evaluates && c.Arg(0).Mentions("b64decode atob decompress"):
-		p.runProgram(arg, p.program, nil)
+		p.host.RunUnread(arg)
 	default:
 		p.query(c)
 	}
@@ -256,51 +215,51 @@ func (p *program) startProcess(c code.Call) []shell.Value {
 		isRubyWord := p.language == code.Ruby && a.Value().Known() // system("rm", "-r", "a")
 		switch {
 		case a.Key == "cwd":
-			sh.Dir = p.path(a.Value().Text)
+			sh.Dir = p.host.Path(a.Value().Text)
 		case a.Key == "" && (a.List || isRubyWord):
 			words = slices.Concat(words, a.Values)
 			isSplit = true
 		}
 	}
 	if isSplit {
-		return argv.Just(p.start(sh, words, shell.Value{}))
+		return argv.Just(p.host.Start(sh, words))
 	}
-	return argv.Just(p.runScript(sh, shell.Join(words, "\n")))
+	return argv.Just(p.host.RunScript(sh, shell.Join(words, "\n")))
 }
 
 // Functions that use the network.
 
 func (p *program) fetch(c code.Call) []shell.Value {
 	p.fetches = true
-	r := request{urls: c.Arg(0).Choices()}
+	r := Request{URLs: c.Arg(0).Choices()}
 	if list.Has("post put patch delete", c.Name) {
-		r.method = c.Name
+		r.Method = c.Name
 	}
-	if c.Name == "request" && list.Has("POST PUT PATCH GET", r.urls[0].Text) {
-		r.urls = c.Arg(1).Choices()
+	if c.Name == "request" && list.Has("POST PUT PATCH GET", r.URLs[0].Text) {
+		r.URLs = c.Arg(1).Choices()
 	}
 	for _, a := range c.Args[min(1, len(c.Args)):] {
 		if !list.Has("headers auth verify cert timeout", a.Key) {
-			r.body = append(r.body, a.Values...)
+			r.Body = append(r.Body, a.Values...)
 		}
 	}
-	return argv.Just(p.request(r).With(shell.Hole + "download"))
+	return argv.Just(p.host.Send(r).With(shell.Hole + "download"))
 }
 
 // fetchIfURL is for the names that a map or a queue has too.
 func (p *program) fetchIfURL(c code.Call) []shell.Value {
-	if isURL(subjectOf(c).Value()) {
+	if subjectOf(c).Value().IsURL() {
 		return p.fetch(c)
 	}
 	return nil
 }
 
 func (p *program) uploadToCloud(code.Call) []shell.Value {
-	p.upload(shell.Hole+"host", shell.Value{})
+	p.host.Upload()
 	return nil
 }
 
 func (p *program) deleteInCloud(code.Call) []shell.Value {
-	p.noteHarm(harm.Effect{Action: effect.InfraDestructive, Kind: "cloud_delete"}, "")
+	p.host.Harm(harm.Effect{Action: effect.InfraDestructive, Kind: "cloud_delete"})
 	return nil
 }
