@@ -1,0 +1,4 @@
+import shop
+from langchain.tools import tool
+
+tools = [tool(shop.lookup_order), shop.refund]
