@@ -1,12 +1,15 @@
 package live
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/gate/setting"
 	"github.com/agentgate/agentgate/gate/setup"
+	"github.com/agentgate/agentgate/gate/setup/sdks"
 	"github.com/agentgate/agentgate/gate/terminal"
 	"github.com/agentgate/agentgate/policy/agents"
 )
@@ -19,7 +22,8 @@ func newInit() *cobra.Command {
 		GroupID: cli.GroupRecord,
 		Short:   "Set a repository up to record its agents and check them in CI",
 		Long: `Init finds the agents and MCP servers of the repository, registers hooks and the
-proxy beside your own settings, and writes starter rules and a workflow.
+proxy beside your own settings, and writes starter rules and a workflow. For an
+agent of your own on a known SDK, it prints the snippet that records it.
 
 Run again, it changes nothing. --undo removes only what it added.`,
 		Example: `  gate init
@@ -100,5 +104,23 @@ func printSetup(root string, done *setup.Report, dryRun, undo bool) error {
 		p.Line(`Next: commit these files, start your agent here and let it work. ` +
 			`Then "gate show latest" says what it did, and "gate check" judges it.`)
 	}
+	if !undo {
+		printSnippets(p, sdks.Find(root))
+	}
 	return p.Err()
+}
+
+func printSnippets(p *terminal.Printer, uses []sdks.Use) {
+	for _, use := range uses {
+		p.Blank()
+		p.Lead(terminal.Bold, use.Manifest, " uses %s. To record its tools, install %s and wrap them:",
+			use.Title, sdks.Package)
+		p.Blank()
+		for line := range strings.SplitSeq(use.Snippet(), "\n") {
+			p.Line("%s", line)
+		}
+	}
+	if len(uses) > 0 {
+		p.Line(`After a run, "gate rules suggest" drafts rules for those tools. docs/recorders.md has the rest.`)
+	}
 }
