@@ -2,9 +2,6 @@ package liveagent
 
 import (
 	"crypto/rand"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 
 	"github.com/agentgate/agentgate/policy/agents"
@@ -90,12 +87,7 @@ func (w *World) Start(agent Agent, script Script) Session {
 		w.Trust(agent)
 	}
 	model := newModel(agent.protocol, script.Steps)
-	server := &httptest.Server{Config: &http.Server{Handler: model}}
-	w.must(w.network.within(func() (err error) {
-		server.Listener, err = net.Listen("tcp", "127.0.0.1:0")
-		return err
-	}))
-	server.Start()
+	server := w.Serve(model)
 	defer server.Close()
 
 	command := agent.command(w, launch{Script: script, url: server.URL, prompt: script.Lead + model.main.prompt})

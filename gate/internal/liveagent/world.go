@@ -13,6 +13,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +49,15 @@ func New(t testing.TB) *World {
 	if _, err := os.Stat(packages()); err != nil {
 		testkit.Unavailable(t, `the agents are not installed: run "npm ci --ignore-scripts" in testdata/agents`)
 	}
+	w := NewWithoutAgents(t)
+	w.must(os.Symlink(testkit.Need(t, "node"), filepath.Join(w.Bin, "node")))
+	return w
+}
+
+// NewWithoutAgents is [New] for a test that brings its own programs.
+func NewWithoutAgents(t testing.TB) *World {
+	t.Helper()
+	testkit.Need(t, "git")
 	network, err := newNetwork()
 	if err != nil {
 		testkit.Unavailable(t, "the agents run only in a network namespace, which takes root on Linux: "+err.Error())
@@ -65,7 +77,6 @@ func New(t testing.TB) *World {
 		w.must(os.Mkdir(dir, 0o755))
 	}
 	w.must(os.Symlink(testkit.Binary(t), filepath.Join(w.Bin, "gate")))
-	w.must(os.Symlink(testkit.Need(t, "node"), filepath.Join(w.Bin, "node")))
 	w.Env = []string{
 		"HOME=" + w.Home, "TMPDIR=" + temporary, "PATH=" + w.Bin + ":/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8",
 	}
@@ -167,6 +178,18 @@ func (w *World) Try(c Command) Result {
 		w.must(err)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+}
+
+// Serve starts a server in the world's network. The caller closes it.
+func (w *World) Serve(handler http.Handler) *httptest.Server {
+	w.t.Helper()
+	server := &httptest.Server{Config: &http.Server{Handler: handler}}
+	w.must(w.network.within(func() (err error) {
+		server.Listener, err = net.Listen("tcp", "127.0.0.1:0")
+		return err
+	}))
+	server.Start()
+	return server
 }
 
 // RemoteHead returns the subject of the last commit on a branch of the remote.
