@@ -45,6 +45,7 @@ test("a tool that interrupts itself is one call", async (t) => {
   p.recorder.approve(callFor(900), "ada");
   await graph.invoke(new Command({ resume: "yes" }), thread);
   assert.deepEqual(outline(p), [[900, "ran", ["ada"]]]);
+  assert.equal(p.gate("check", "--max-pending", "0").status, 0);
 });
 
 test("a refusal is an error message for a model, and an error for the program", async (t) => {
