@@ -41,6 +41,9 @@ func (r *Run) Narrow(f Filter) *Run {
 	narrowed := *r
 	narrowed.records = slices.DeleteFunc(slices.Clone(records), func(rec *record) bool { return !f.choosesStep(rec) })
 	narrowed.Filtered = r.Filtered || len(narrowed.records) < len(r.records)
+	if narrowed.Filtered {
+		narrowed.texts = nil
+	}
 	return &narrowed
 }
 

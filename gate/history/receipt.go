@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/policy"
@@ -57,7 +58,7 @@ func (r *Run) Receipt() *Receipt {
 func (r *Run) byFinding() []someCalls {
 	var all []someCalls
 	narrowed := map[*policy.Finding]*policy.Finding{}
-	for _, rec := range r.records {
+	for _, rec := range slices.Concat(r.records, r.texts) {
 		if rec.finding == nil {
 			continue
 		}

@@ -20,6 +20,8 @@ type Run struct {
 
 	checked *gate.Result
 	records []*record // in order of time
+	// texts are the results and responses that were judged. They count, but are no steps.
+	texts []*record
 }
 
 // Steps describes each of the run's events, in order of time.
@@ -67,13 +69,14 @@ func load(ctx context.Context, c gate.Config, keep func(*event.Event) bool) *Run
 	if !slices.ContainsFunc(l.records, func(rec *record) bool { return rec.Time.IsZero() }) {
 		slices.SortStableFunc(l.records, func(a, b *record) int { return a.Time.Compare(b.Time) })
 	}
-	return &Run{checked: checked, records: l.records}
+	return &Run{checked: checked, records: l.records, texts: l.judgedTexts(checked.Judgement)}
 }
 
 // A loader watches a check, and keeps the events that pass its test.
 type loader struct {
 	keep    func(*event.Event) bool
 	records []*record // in order of their ordinals
+	texts   []int     // the ordinals of the results and responses that pass the test
 	// calls has the latest call with each id, among the records that are indexed.
 	// That is put off until a reply comes, so events without any pay nothing.
 	calls   map[callKey]*record
@@ -108,9 +111,28 @@ func (l *loader) See(e policy.Assessed) {
 	if e.Kind.IsReply() && e.ID != "" {
 		l.takeReply(e.Event)
 	}
-	if e.Kind != event.Result && l.Wants(e.Kind) && l.keep(e.Event) {
+	switch {
+	case e.Kind.IsReserved() || !l.keep(e.Event):
+	case e.Kind == event.Result || e.Kind == event.Response:
+		l.texts = append(l.texts, e.Seq)
+	default:
 		l.records = append(l.records, &record{Event: *e.Event, effects: effectsOf(e), class: e.Class})
 	}
+}
+
+// judgedTexts makes records of what the judge has kept, since the texts themselves may be large. j may be nil.
+func (l *loader) judgedTexts(j *policy.Judgement) []*record {
+	if j == nil || len(l.texts) == 0 {
+		return nil
+	}
+	var texts []*record
+	for call, finding := range j.Calls() {
+		if _, isKept := slices.BinarySearch(l.texts, call.Seq); isKept {
+			e := event.Event{Kind: event.Result, Place: call.Place, Args: event.TextArgs(call.Preview.String())}
+			texts = append(texts, &record{Event: e, effects: noEffects, finding: finding, approvers: call.ApprovedBy})
+		}
+	}
+	return texts
 }
 
 func (l *loader) takeReply(e *event.Event) {
