@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -84,14 +85,17 @@ func (g *Guard) approveCommand(a *Approval) string {
 
 // request is the approval that a call would ask for.
 func (f Approvals) request(r *Request, key redact.Key, needs int, reasons []policy.Reason) *Approval {
-	digestWithin := func(owner string) string {
-		call := fmt.Appendf(event.Canonical(r.Args.JSON), "%q", []string{owner, r.Server, r.Tool})
-		return key.Digest(string(call)) // the id goes to the agent and into the ledger
+	callWithin := func(owner string) string {
+		return string(fmt.Appendf(event.Canonical(r.Args.JSON), "%q", []string{owner, r.Server, r.Tool}))
 	}
-	digest := digestWithin(r.Session)
+	digest := key.Digest(callWithin(r.Session))
+	id := digest // which goes into the ledger, and must not let what is hidden there be guessed
+	if r.isStoredWhole {
+		id = fmt.Sprintf("%x", sha256.Sum256([]byte(callWithin(r.Session))))
+	}
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	a := &Approval{
-		ID: approvalPrefix + digest[:12], Status: Pending, Digest: digest, Needs: needs, Reasons: textsOf(reasons),
+		ID: approvalPrefix + id[:12], Status: Pending, Digest: digest, Needs: needs, Reasons: textsOf(reasons),
 		Tool: redact.Name(r.Tool).String(), Server: redact.Name(r.Server).String(), Session: r.Session,
 		Args:    jsontext.Value(redact.StoredJSON(cmp.Or(r.Args.JSON, "null"))),
 		Numbers: redact.NumberEndings(r.Args.JSON),
@@ -99,7 +103,7 @@ func (f Approvals) request(r *Request, key redact.Key, needs int, reasons []poli
 		Created: now, Expires: now.Add(f.ttl),
 	}
 	if r.Lease != nil {
-		a.Handover = digestWithin(r.Lease.scope)
+		a.Handover = key.Digest(callWithin(r.Lease.scope))
 	}
 	return a
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
+	"github.com/agentgate/agentgate/policy/redact"
 )
 
 // A Request is a call that is about to run, and what its front can do about it.
@@ -26,6 +28,8 @@ type Request struct {
 	// Notes, if set, gives the remarks for the line of a call that was judged
 	// or refused, once its answer is known.
 	Notes func(*Call) []ledger.Note
+
+	isStoredWhole bool // the ledger hides nothing of the arguments
 }
 
 // Asking is how a front gets a person's approval.
@@ -197,6 +201,8 @@ func (g *Guard) seekApproval(c *Call, r *Request, ruling *policy.Ruling) {
 		c.Answer = Ask
 		return
 	}
+	stored := redact.StoredJSON(g.stored(r.Event).Args.JSON)
+	r.isStoredWhole = bytes.Equal(event.Canonical(stored), event.Canonical(r.Args.JSON))
 	approval, err := g.Approvals().claim(r, g.Key(), max(1, ruling.Approvals), ruling.Reasons)
 	if err != nil {
 		c.refuse(Failed(fmt.Errorf("cannot keep the approval: %w", err)))

@@ -121,6 +121,18 @@ func TestApprovalByTwoPeople(t *testing.T) {
 	}
 }
 
+func TestTheIDOfAnApprovalGivesNothingAway(t *testing.T) {
+	t.Parallel()
+	const rules = "version: 1\ntools:\n  delete_contact: {reversibility: two_way, risk: high}\n"
+	one := newProject(t, "gate.yaml", rules).connect(stateless, "--mode", "enforce", "--session", "s", "SERVER")
+	other := newProject(t, "gate.yaml", rules).connect(stateless, "--mode", "enforce", "--session", "s", "SERVER")
+	for args, isShown := range map[string]bool{`{"n":1}`: true, `{"password":"hunter2!x"}`: false} {
+		if isSame := one.askToDelete(args) == other.askToDelete(args); isSame != isShown {
+			t.Errorf("%s has the same id in two projects: %v", args, isSame)
+		}
+	}
+}
+
 func TestApprovalsExpire(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "okgate.yaml", "mode: enforce\napproval: {tools: [delete_*], ttl_s: 2}\n")
