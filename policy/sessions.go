@@ -25,7 +25,7 @@ func (p prompts) add(e *event.Event) {
 		return
 	}
 	text := strings.TrimSpace(gjson.Get(e.Args.JSON, "text").Str)
-	if text != "" {
+	if text != "" && !redact.IsOmitted(text) {
 		// Clone, or the key would hold on to its whole chunk of input.
 		key := event.SessionKey(strings.Clone(string(e.SessionKey())))
 		p[key] = redact.Start(text, maxPromptBytes).OneLine()

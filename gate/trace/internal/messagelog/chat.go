@@ -77,6 +77,8 @@ type chatRecord struct {
 	bare, ends bool
 	// reusesIDs marks a benchmark's record, where a model gives the same ids again.
 	reusesIDs bool
+	// task is the one of a benchmark that the conversation is about.
+	task string
 	// actsInText marks the log of an agent that runs commands out of the model's prose.
 	actsInText bool
 	// turns are what its messages say about calls in text, in order.
@@ -88,7 +90,11 @@ type chatRecord struct {
 func readChat(f format.File) {
 	format.ProvideCursorSubagent(f)
 	c := newConversations(f)
-	readRecords(f, nil, c.take)
+	trials := trials{file: f.Events().Name, runs: map[string]int{}}
+	readRecords(f, nil, func(d *chatRecord) {
+		trials.name(d)
+		c.take(d)
+	})
 	c.end()
 }
 
@@ -109,6 +115,9 @@ func (d *chatRecord) decode(r stream.Record) {
 		jsonval.Text(r.Above("session_id")),
 		jsonval.Text(r.Above("conversation_id")))
 	d.Time = timestamp.OrZero(r.Get("timestamp")) // a logger's own, in any shape
+	if r.Path == "traj" {
+		d.task = jsonval.Text(r.Above("task_id"))
+	}
 	atTop := r.Path == ""
 	inList := !atTop && r.Path != "request"
 	switch {
