@@ -16,10 +16,18 @@ var (
 		`sales|help|helpdesk|service|contact|hello|humans|admin|team|staff|office|feedback|billing|accounts?|legal|` +
 		`privacy|press|media|jobs|careers|marketing|partners|community|conduct|opensource|oss|maintainers|` +
 		`developers|devops|engineering|bugs|issues|alerts?|notifications?|newsletter|orders|enquiries|inquiries|` +
-		`founders|compliance|bot|agent|system|deploy|builds?|care|questions|licensing)(?:$|[._+-])`)
+		`founders|compliance|bot|agent|system|deploy|builds?|care|questions|licensing|devrel|ask|success|` +
+		`reception|bookings?|reservations|refunds?|returns|shipping|payments?|invoices?|finance|payroll|dpo|` +
+		`on-?call|sre|noc|infra|platform|events|recruiting|research|safety|trust|reports?|updates|` +
+		`inquiry|enquiry|inbox|mailer|automation|releases?|` +
+		`(?:customer|client|tech|it|user|dev|product|app)(?:support|services?|care|success|help|team|relations))` +
+		`(?:$|[._+-])`)
 	// credit comes before the address of someone who signs their work, or before a login.
 	credit = pattern(`(?i)author|committer|commit:|tagger|maintainer|contributor|copyright|\(c\)|©|-by:|user\.email|` +
 		`\b(?:ssh|scp|sftp|rsync)\b`)
+	// creditBlock ends in the e-mail key of git's [user] section, or of a manifest's author.
+	creditBlock = pattern(`(?i)(?:\[user\]|\b(?:authors?|committer|maintainers?|publisher)\\?"?:[\s\[]*\{)` +
+		`[^\[\]{}]*\bemail[\\"]*\s*[:=][\s\\"]*$`)
 	machineDomain = pattern(`(?i)noreply|(?:^|\.)(?:gserviceaccount|googlegroups|openssh)\.com$`)
 	exampleDomain = pattern(`(?i)(?:^|\.)(?:example\.(?:com|org|net)|(?:test|domain|company)\.com|test|invalid)$`)
 
@@ -54,5 +62,13 @@ func isEmail(text string, at int) bool {
 	if isRemote || after[0] == '(' || after[0] == '[' {
 		return false
 	}
-	return !role().MatchString(user) && !credit().MatchString(lineBefore(text, at-length))
+	return !role().MatchString(user) && !isCredited(text, at-length)
+}
+
+// maxCreditBytes is how far above an author's address the block that holds it may start.
+const maxCreditBytes = 160
+
+func isCredited(text string, start int) bool {
+	return credit().MatchString(lineBefore(text, start)) ||
+		creditBlock().MatchString(textBefore(text, start, maxCreditBytes))
 }

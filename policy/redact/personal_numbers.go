@@ -26,7 +26,9 @@ var (
 	// anyCardLead is what else may come before a card's number that has no spaces.
 	anyCardLead   = pattern(`(?i)[a-z]:? $|number[\]"'\\]* ?[:=] ?["'\\]*$|[(=] ?["']$`)
 	nationalPhone = pattern(`^(?:1[ .-]?)?(?:\(?[2-9]\d\d\) ?|[2-9]\d\d-)[2-9]\d\d-\d{4}$`)
-	phoneWords    = pattern(`(?i)(?:phone|mobile|\b(?:tel|cell|fax|call(?: me| us| her| him)? (?:at|on)|whatsapp))\b` +
+	// tollFree numbers in North America are a business's.
+	tollFree   = pattern(`^1?8(?:00|33|44|55|66|77|88)\d{7}$`)
+	phoneWords = pattern(`(?i)(?:phone|mobile|\b(?:tel|cell|fax|call(?: me| us| her| him)? (?:at|on)|whatsapp))\b` +
 		`(?: number| no\.?| is|_number)*[\s"':=(+.]*$`)
 )
 
@@ -195,7 +197,7 @@ func announcesOtherNumber(text string) bool {
 // isPhone looks at a number and the line before it, which may be the text's first character.
 func isPhone(number, line string, afterFirstCharacter bool) bool {
 	digits := digitsOf(number)
-	if len(digits) < 9 || len(digits) > 15 {
+	if len(digits) < 9 || len(digits) > 15 || tollFree().MatchString(digits) {
 		return false
 	}
 	// A plus also starts an added line of a diff, and a positive number.

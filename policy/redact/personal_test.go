@@ -31,6 +31,7 @@ var samples = map[string][]string{
 		"git@github.com:acme/site.git", "ssh deploy@build.example.com", "logo@2x.png", "npm i react@18.2.0", "uses: actions/checkout@v4", "@types/node", "getty@tty1.service",
 		"Author: Ana <ana@example.com>", "Co-Authored-By: Bot <bot@example.com>", "noreply@example.com", "1+ana@users.noreply.github.com", "y = w@x.transpose()",
 		"postgres://app:pw@db.example.com/shop", "support@example.com", "humans@shop.example", "eu-billing@shop.example", "alice@example.com", "order 4111111111111111", "@pytest.mark.slow", "+@app.route",
+		"customersupport@shop.example", "bookings@shop.example", "+1 800 275 0199", "[user]\n\tname = Ana\n\temail = ana@shop.example", `"author": {"name": "Ana",` + "\n" + `"email": "ana@shop.example"}`,
 		"2026-10-01 09:00:00", "1790852400123", "1790852400123456", "123456789", "4155550132", "v10.200.3000", "192.168.100.200", "0.4111111111111111", "4111111111111111.5",
 		`"id": 4111111111111111`, "550e8400-e29b-41d4-a716-446655440000", "42424242-4242-4242-a716-446655440000", "000-12-3456", "PO-123-45-6789", "100 200 3000", "2026-10-01T09:00:00+0200",
 		"@@ -1,2 +1,3 @@\n+1790852400 12", "x = n+12345678901", "ISBN 978-3-16-148410-0", "DE89 3704 0044 0532 0130 01", "delta +1790852400", "iPhone 15",

@@ -91,6 +91,22 @@ func TestWhatMayBeASecretIsHiddenButHasNoKind(t *testing.T) {
 	}
 }
 
+func TestCodeAndProseThatLookLikeASecretHaveNoKind(t *testing.T) {
+	for _, text := range []string{
+		"{ accessToken: accessToken2, }",
+		"GITHUB_TOKEN=ghp_" + "YourPersonalAccessTokenGoesHere00000",
+		`/^(https:\/\/|ssh:\/\/|git@|file:\/\/)/.test(url)`,
+		"input=../etc/passwd request_id=2030-01-27-da8007e2-27a0-4475-a6ea-8159138b3b9b",
+		"| Password | Log4j records nothing of it |",
+		"open the vault (from the login page)",
+		`browser fill @e3 [input type="password"]   # Password field`,
+	} {
+		if kinds := redact.KindsIn(text); kinds != nil {
+			t.Errorf("%s: %v", text, kinds)
+		}
+	}
+}
+
 func TestRedactJSON(t *testing.T) {
 	for raw, want := range map[string]string{
 		`{"a": 1.0, "max_tokens": 5, "token": "ETH"}`:                                           `{"a": 1.0, "max_tokens": 5, "token": "ETH"}`,

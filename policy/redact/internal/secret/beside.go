@@ -262,8 +262,12 @@ func (s *search) inProse(m mention, start int) {
 		m.strength = likely
 		s.addLiteral(m.Name, s.readOn(v, false))
 	case m.IsPassword() && len(text) >= 6 && hasNumber(text) && ascii.Has(text, ascii.IsLetter):
+		found := len(s.spans)
 		if isIntroduced || !strings.ContainsAny(text, "/.-") {
 			s.addLiteral(m.Name, v)
+		}
+		if s.hasAt(start-len("| "), "| ") && s.at(v.end) == ' ' && ascii.IsLetter(s.at(v.end+1)) {
+			s.doubt(found) // a table's cell with a sentence in it
 		}
 	}
 }

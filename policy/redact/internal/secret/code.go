@@ -2,6 +2,7 @@ package secret
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/agentgate/agentgate/policy/redact/internal/ascii"
 )
@@ -46,6 +47,14 @@ func (s *search) isCode(v value) bool {
 		return true
 	}
 	return !hasNumber(name) && (isMember && ascii.Has(name, ascii.IsUpper) || s.continuesAsCode(v.end))
+}
+
+// isNumberedVariable reports one such as accessToken2 or s3ApiKey, within a statement.
+func (s *search) isNumberedVariable(v value) bool {
+	name := s.textOf(v)
+	isCamelCase := ascii.IsLower(name[0]) && ascii.Has(name, ascii.IsUpper) && ascii.All(name, ascii.IsAlnum)
+	hasOneDigit := len(strings.TrimFunc(name, unicode.IsLetter)) == 1
+	return isCamelCase && hasOneDigit && hasNamePart(name) && s.continuesAsCode(v.end)
 }
 
 // isIdentifier reports a name, or a path of names, that a person may have chosen.

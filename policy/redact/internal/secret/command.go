@@ -311,15 +311,21 @@ func (s *search) operands(p *program, args []value) {
 		}
 		// A sentence about a command has plain words here.
 		v := operands[i]
+		found := len(s.spans)
 		if v.quote != 0 || i == len(operands)-1 && !smallWords.has(s.textOf(v)) || !s.readsAsWords(v) {
 			s.addLiteral(anyPassword, v)
+		}
+		if v.quote == 0 && s.readsAsWords(v) && ascii.IsOneOf(s.at(v.end-1), ".)") {
+			s.doubt(found) // the end of such a sentence
 		}
 	}
 }
 
 func (s *search) specialArguments(p *program, args []value, end int) {
+	isComment := false
 	for i, arg := range args {
 		text := s.textOf(arg)
+		isComment = isComment || text == "#" && arg.quote == 0
 		switch isLast := i == len(args)-1; {
 		case p.special == pipesOperand && isLast && s.at(end) == '|':
 			s.piped(arg, end+len("|"))
@@ -334,7 +340,11 @@ func (s *search) specialArguments(p *program, args []value, end int) {
 		case p.special == setsLogin && isLast && i > 0:
 			s.lastOfLogin(arg)
 		case p.special == fillsField && !isLast:
+			found := len(s.spans)
 			s.addLiteral(FieldName(text), args[i+1])
+			if isComment && s.readsAsWords(args[i+1]) {
+				s.doubt(found)
+			}
 		}
 	}
 }

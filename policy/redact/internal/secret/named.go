@@ -40,6 +40,9 @@ func (s *search) named(at int) {
 	m.after = m.end + s.quoteLength(m.end)
 	found := len(s.spans)
 	s.valueOf(m)
+	if s.hasAt(m.start-len("/etc/"), "/etc/passwd ") {
+		s.doubt(found) // the file's name announces nothing
+	}
 	if len(s.spans) > found {
 		s.namesRead = max(s.namesRead, s.spans[len(s.spans)-1].End)
 	}
@@ -247,8 +250,13 @@ func (s *search) assignedBare(m mention, start int, isTight bool) {
 		}
 		return
 	}
-	if kind != "" {
-		s.addLiteral(m.Name, s.readOn(v, inList))
+	if kind == "" {
+		return
+	}
+	found := len(s.spans)
+	s.addLiteral(m.Name, s.readOn(v, inList))
+	if !isLiteral && s.isNumberedVariable(v) {
+		s.doubt(found)
 	}
 }
 

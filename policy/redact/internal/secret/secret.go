@@ -105,6 +105,13 @@ func (s *search) add(start, end int, kind string) {
 	}
 }
 
+// doubt makes [Possible] of what was found since there were so many spans. It stays hidden.
+func (s *search) doubt(since int) {
+	for i := since; i < len(s.spans); i++ {
+		s.spans[i].Kind = Possible
+	}
+}
+
 // merged puts the spans in order, and joins those that overlap.
 func (s *search) merged() []Span {
 	slices.SortStableFunc(s.spans, func(a, b Span) int { return a.Start - b.Start })

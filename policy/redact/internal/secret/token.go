@@ -81,7 +81,17 @@ func (s *search) vendorToken(v *vendor, start, bodyStart int) {
 		start = bodyStart
 	}
 	s.tokensRead = end
-	s.add(start, end, v.kindOfToken())
+	kind := v.kindOfToken()
+	if isPaddedPlaceholder(body) {
+		kind = Possible
+	}
+	s.add(start, end, kind)
+}
+
+// isPaddedPlaceholder reports words such as YourTokenHere, filled up to a token's length.
+func isPaddedPlaceholder(body string) bool {
+	words := strings.TrimRight(body, "0123456789xX")
+	return isMadeOfWords(words) && (placeholderWords.hasAnyOf(words) || exampleWords.hasAnyOf(words))
 }
 
 func (v *vendor) fits(body string) bool {

@@ -34,7 +34,11 @@ func (s *search) userInfo(at, start int) {
 		return
 	}
 	start += len(user) + len(":")
+	found := len(s.spans)
 	s.addPassword(start, start+end)
+	if strings.HasPrefix(rest, `\/\/`) {
+		s.doubt(found) // one more scheme, in a regular expression
+	}
 }
 
 // addPassword hides text[start:end], going by the quotes that it stands in.
