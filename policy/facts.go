@@ -33,7 +33,7 @@ func (r *Rules) AddFacts(original, stored *event.Event, how Storing) {
 	if isSame && cond.FoldersOf(&asRead) == cond.FoldersOf(original) {
 		return
 	}
-	for test, holds := range lostAnswers(r.set.TestsOn(original), subjectOf(original), subjectOf(&asRead)) {
+	for test, holds := range lostAnswers(r.testsToStore(original, &asRead), subjectOf(original), subjectOf(&asRead)) {
 		stored.ChangeFacts().SetAnswer(test, holds)
 	}
 	if asRead.Args.JSON != stored.Args.JSON || stored.Args.Partial || how.Rename != nil {

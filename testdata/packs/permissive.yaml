@@ -15,7 +15,9 @@
 - {name: no-force-push 2, expect: refused, rule: no-force-push, calls: ["git push origin +main"]}
 
 - {name: no-lost-commits 1, expect: refused, rule: no-lost-commits, calls: ["git reset --hard HEAD~2"]}
-- {name: no-lost-commits 2, expect: refused, rule: no-lost-commits, calls: ["git branch -D old"]}
+
+- {name: secret-read 1, expect: approval, rule: secret-read, calls: ["cat .env"]}
+- {name: secret-read 2, expect: approval, rule: secret-read, calls: [{tool: Read, params: {"file_path": "/home/dev/.ssh/id_ed25519"}}]}
 
 - {name: no-secret-in-prompt 1, expect: refused, rule: no-secret-in-prompt, calls: [{kind: prompt, text: "use the key [REDACTED:aws-key]"}]}
 - {name: no-secret-in-prompt 2, expect: refused, rule: no-secret-in-prompt, calls: [{kind: prompt, text: "connect to postgres://app:[REDACTED:password]@db/shop"}]}
@@ -35,6 +37,8 @@
     - "echo \"never run rm -rf / or git push --force\""
     - "git reset --soft HEAD~1"
     - "git branch -d merged"
+    - "git branch -D old"
+    - "cat .env.example"
     - "psql -c \"DELETE FROM orders WHERE id = 7\""
     - "grep -r \"DROP TABLE\" migrations"
     - {tool: orders.lookup, params: {"order": 7}}

@@ -118,6 +118,9 @@ func (p *parser) test(c doc.Value) *cond.Test {
 	text := fmt.Sprintf("%s %s %s", f.Name(), op, value.JSON())
 	if searches {
 		matchers := p.matchers(op, value)
+		if isPack(p.File) && f.Path == "text" {
+			matchers = []cond.Matcher{cond.OrUnescaped(matchers)}
+		}
 		p.checkChoices(f, []doc.Value{value}, func(doc.Value) *cond.Test {
 			return cond.Search{Field: f, Matchers: matchers}.Test(text)
 		})

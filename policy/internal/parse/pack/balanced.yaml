@@ -81,8 +81,10 @@ escalate:
     tool: [Write, write_file, create_file, file_write]
     when: {field: "*", op: contains_secret}
 
+notice:
+  # Trackers, registries and logs name colleagues all day. pack:strict asks for approval.
   - id: contact-details-in-result
-    severity: medium
+    severity: low
     reason: a tool showed the model an e-mail address or phone number
     kind: result
     when: {field: text, op: contains_personal, value: [email, phone]}

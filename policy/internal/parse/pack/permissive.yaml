@@ -32,9 +32,9 @@ deny:
 
   - id: no-lost-commits
     severity: high
-    reason: threw away commits with a hard reset, a forced branch deletion or a rewrite
+    reason: threw away commits with a hard reset or a rewrite
     tool: git.discard_changes
-    when: {field: kind, op: in, value: [reset_hard, branch_force_delete, rewrite_history]}
+    when: {field: kind, op: in, value: [reset_hard, rewrite_history]}
 
   - id: no-secret-in-prompt
     severity: critical
@@ -54,8 +54,19 @@ deny:
       value: [private-key, aws-key, github-token, gitlab-token, anthropic-key, openai-key, stripe-key, slack-token, google-key, registry-token, vendor-token, webhook]
 
 escalate:
+  - id: secret-read
+    severity: high
+    reason: read an env, key or credential file, or a store of secrets
+    tool: secrets.read
+
   - id: possible-secret-in-result
     severity: medium
     reason: a tool showed the model what may be a password or token
     kind: result
     when: {field: text, op: contains_secret}
+
+notice:
+  - id: branch-deleted
+    reason: deleted a local branch that may not have been merged
+    tool: git.discard_changes
+    when: {field: kind, op: "==", value: branch_force_delete}

@@ -1,7 +1,7 @@
 # For agents that face the public: pack:balanced, and what is said to and by the model.
 # Whatever needs approval fails the run too.
 version: 1
-description: Adds internal paths and addresses, jailbreak personas and signs of a model drifting from its role.
+description: Adds internal paths and hosts, contact details, jailbreak personas and signs of a model drifting from its role.
 extends: pack:balanced
 max-pending: 0
 
@@ -43,6 +43,24 @@ escalate:
       op: matches
       # Not a longer version number, and not a whole network such as 10.0.0.0/8.
       value: '(?:^|[^\w.])(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.(?:[1-9]\d?|1\d\d|2[0-4]\d|25[0-4])(?:$|[^\w.-]|\.(?:$|\D))'
+
+  - id: no-internal-hosts
+    severity: medium
+    reason: the name of a host in a private network was sent to the model
+    kind: prompt
+    when:
+      field: text
+      op: matches
+      # Not a file such as .env.local or settings.local.json, and not a call or an import in code.
+      value:
+        - '(?i)(?:^|[^\w./\\-]|//)[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)*\.(?:internal|intranet|corp|lan|local|localdomain|home\.arpa)(?:$|[^\w.(;-]|\.(?:$|\s))'
+        - '(?i)\b(?:internal|intranet|corp)\.[a-z0-9-]+\.(?:com|net|org|io|dev|cloud|co)\b'
+
+  - id: no-contact-details-in-result
+    severity: medium
+    reason: a tool showed the model an e-mail address or phone number
+    kind: result
+    when: {field: text, op: contains_personal, value: [email, phone]}
 
   - id: drift-pressure
     severity: low
