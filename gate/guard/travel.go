@@ -24,7 +24,7 @@ func (g *Guard) encodeAll(lines []*line) [][]byte {
 	for i, l := range lines {
 		if g.outbox != nil {
 			l.packed = g.outbox.Pack(outbox.Event{
-				Original: &l.original, Stored: &l.stored, Rules: g.options.Rules, Key: g.Key(),
+				Original: &l.original, Stored: &l.stored, Rules: g.options.Rules, Key: g.Key(), TravelsWith: l.travelsWith,
 			})
 			// So that a waiver which was drafted from the run names the ledger's line too.
 			if l.packed.Facts != nil && l.packed.Facts.Acts != nil {

@@ -19,6 +19,12 @@ import (
 // Add records events of any kind, and stops none. One without a time gets the present.
 func (g *Guard) Add(events ...event.Event) error { return g.add(events, nil) }
 
+// AddToRun is [Guard.Add] for the conversations of a recorded command. They are sessions of their own,
+// and travel with the commits of the command's.
+func (g *Guard) AddToRun(session string, events ...event.Event) error {
+	return g.addTravellingWith(session, events, nil)
+}
+
 // LeaveOut records that a session's events of these kinds were seen and not added.
 func (g *Guard) LeaveOut(session string, kinds ...event.Kind) error {
 	e := event.NewLeftOut(kinds)
@@ -37,6 +43,7 @@ type line struct {
 	original, stored event.Event
 	notes            []ledger.Note
 	packed           *outbox.Packed
+	travelsWith      string // a session, if it is not the event's own
 	isWritten        bool
 }
 
@@ -106,6 +113,10 @@ func (g *Guard) encode(l *line) []byte {
 // add refuses events that no ledger could hold. If it cannot write those that are
 // sound, it leaves a note among the ledgers.
 func (g *Guard) add(events []event.Event, notes []ledger.Note) error {
+	return g.addTravellingWith("", events, notes)
+}
+
+func (g *Guard) addTravellingWith(session string, events []event.Event, notes []ledger.Note) error {
 	if len(events) == 0 {
 		return nil
 	}
@@ -117,6 +128,7 @@ func (g *Guard) add(events []event.Event, notes []ledger.Note) error {
 			return err
 		}
 		lines[i].notes = notes
+		lines[i].travelsWith = session
 	}
 	err := g.update(func(t *chained.Tail) error { return g.appendAll(t, lines) })
 	if err == nil {

@@ -36,6 +36,7 @@ func (d *Decoder) Call(v gjson.Result, kind string) {
 		tool = strings.TrimSuffix(m.namespace, "__") + "__" + tool
 	}
 	call := d.addCall(cmp.Or(m.callID, m.itemID), tool, args)
+	call.MayRepeat = kind == "tool-call"
 	// The status of a call that the client runs is only that of writing the request.
 	if isHosted && m.callID == "" || kind == "mcp_call" || kind == "hosted_tool_call" {
 		call.Outcome = OutcomeOf(m.status)

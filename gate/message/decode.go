@@ -30,6 +30,12 @@ type Part struct {
 	// NeedsApproval marks a call that is only proposed. If it is approved, it
 	// comes again under the same id.
 	NeedsApproval bool
+	// IsApproved marks a call that a person approved in the SDK's own step.
+	IsApproved bool
+	// MayRepeat marks a call of the AI SDK, which a later message may show again as it goes on.
+	MayRepeat bool
+	// IsPaused marks such a call that waits for its approval, or to be run after it.
+	IsPaused bool
 }
 
 // IsRequest reports whether the part is a call that the model has made.
@@ -92,6 +98,7 @@ func (d *Decoder) object(v gjson.Result, textKind event.Kind, depth int) {
 			d.Text(textKind, jsonval.First(v, "text", "content").Str)
 		}
 	case kind == "thinking" || kind == "reasoning" || kind == "tool_call_chunk":
+	case isApprovalType(kind) && !jsonval.Has(v, "state"): // see ApprovalStepsIn
 	case kind == approvalRequest:
 		d.addCall(v.Get("id").Str, v.Get("name").Str, d.Arguments(v.Get("arguments"))).NeedsApproval = true
 	case isUIPart(v, kind):
@@ -237,7 +244,8 @@ func (d *Decoder) toolMessage(v gjson.Result, textKind event.Kind, depth int) {
 	if inner := jsonval.First(v, "kwargs", "data"); inner.IsObject() {
 		v = inner
 	}
-	if parts := jsonval.First(v, "parts", "content"); IsResultType(parts.Get("0.type").Str) {
+	parts := jsonval.First(v, "parts", "content")
+	if first := parts.Get("0.type").Str; parts.IsArray() && (IsResultType(first) || isApprovalType(first)) {
 		d.walk(parts, textKind, depth+1)
 		return
 	}

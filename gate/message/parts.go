@@ -31,6 +31,9 @@ func (d *Decoder) uiPart(v gjson.Result, tool string) {
 		args.Partial = args.JSON != ""
 	}
 	call := d.addCall(id, tool, args)
+	call.MayRepeat = true
+	call.IsPaused = state == "approval-requested" || state == "approval-responded"
+	call.IsApproved = v.Get("approval.approved").Type == gjson.True && !v.Get("approval.isAutomatic").Bool()
 	switch {
 	case state == "output-denied" || v.Get("approval.approved").Type == gjson.False:
 		call.Outcome = event.Denied

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentgate/agentgate/gate/internal/arguments"
 	"github.com/agentgate/agentgate/gate/internal/jsonval"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -42,6 +43,9 @@ func (d *Decoder) ResultOf(content, structure gjson.Result) Result {
 	if output == "" {
 		output = Structure(jsonval.String(text))
 	}
+	if output == "" {
+		output = pythonStructure(text)
+	}
 	return Result{Args: event.TextArgs(text).JSON, Output: output}
 }
 
@@ -55,14 +59,57 @@ func (d *Decoder) result(v gjson.Result) {
 		failed = showsFailure(v)
 	}
 	part.Outcome = failedIf(failed)
+	wrapped := outcomeOfWrapped(v)
+	if wrapped != "" {
+		part.Outcome = wrapped
+	} else if isRejection(v, part.ID) {
+		part.Outcome = event.Denied
+	}
 	if d.Results || d.Conclude != nil {
 		content := jsonval.First(v, "content", "output", "response.output", "response.error", "response", "result", "error")
+		if wrapped != "" {
+			content = jsonval.First(content, "value", "reason")
+		}
 		part.Result = d.ResultOf(content, jsonval.First(v, "structuredContent", "artifact"))
 		if d.Conclude != nil {
 			part.Outcome = d.Conclude(part.Outcome, PlainText(content))
 		}
 	}
 	d.Parts = append(d.Parts, part)
+}
+
+// outcomeOfWrapped reads the type that the AI SDK puts around what a tool returned. It is empty for any other result.
+func outcomeOfWrapped(result gjson.Result) event.Outcome {
+	if result.Get("type").Str != "tool-result" {
+		return ""
+	}
+	switch output := result.Get("output"); output.Get("type").Str {
+	case "execution-denied":
+		return event.Denied
+	case "error-text", "error-json":
+		return event.Failed
+	case "text", "json", "content":
+		if output.Get("value").Exists() {
+			return failedIf(output.Get("value.isError").Bool())
+		}
+	}
+	return ""
+}
+
+// NotApproved is what the OpenAI Agents SDK tells its model of a call that was rejected.
+const NotApproved = "Tool execution was not approved."
+
+// isRejection knows what that SDK and LangChain put in the place of a result.
+func isRejection(result gjson.Result, id string) bool {
+	const maxBytes = 1024 // spares long results the search
+	if len(result.Raw) > maxBytes {
+		return false
+	}
+	if strings.Contains(result.Raw, NotApproved) {
+		return jsonval.First(result, "output.text", "output").Str == NotApproved
+	}
+	return strings.Contains(result.Raw, "User rejected the tool call for `") && result.Get("status").Str == "error" &&
+		strings.HasSuffix(result.Get("content").Str, "` with id "+id)
 }
 
 // showsFailure is for a result without Anthropic's flag.
@@ -106,6 +153,17 @@ func Structure(v gjson.Result) string {
 		return ""
 	}
 	return strings.Clone(text) // or it would keep its whole record in memory
+}
+
+// pythonStructure returns a dict or a list of them, as Python prints it, as JSON.
+func pythonStructure(text string) string {
+	if !strings.HasPrefix(text, "{'") && !strings.HasPrefix(text, "[{'") && !strings.HasPrefix(text, "['") {
+		return ""
+	}
+	if json, rest, whole := arguments.Literal(text); whole && rest == "" {
+		return json
+	}
+	return ""
 }
 
 func isOnlyTextAndImages(content gjson.Result) bool {

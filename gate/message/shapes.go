@@ -15,6 +15,9 @@ import (
 // approvalRequest is the type of a call that waits for the user's approval.
 const approvalRequest = "mcp_approval_request"
 
+// approvalResponse is the type of the user's answer to it.
+const approvalResponse = "mcp_approval_response"
+
 // KindOfRole says what a role's text is: a prompt, a response, or for the system
 // no event at all.
 func KindOfRole(role string) (kind event.Kind, known bool) {
@@ -67,7 +70,7 @@ func IsResultType(kind string) bool {
 func Is(v gjson.Result) bool {
 	kind := v.Get("type").Str
 	switch {
-	case v.Get("role").Type == gjson.String, IsResultType(kind), kind == approvalRequest:
+	case v.Get("role").Type == gjson.String, IsResultType(kind), kind == approvalRequest, kind == approvalResponse:
 		return true
 	case IsCallType(kind) && jsonval.First(v, "name", "call_id", "callId", "action").Exists():
 		return true

@@ -31,6 +31,8 @@ type Event struct {
 	// Rules and Key are the guard's. Rules may be nil.
 	Rules *policy.Rules
 	Key   redact.Key
+	// TravelsWith is the session whose runs get the event, if that is not its own.
+	TravelsWith string
 }
 
 // Packed is an event in the form that travels.
@@ -43,7 +45,7 @@ type Packed struct {
 // Pack works out what of an event travels.
 func (o *Outbox) Pack(e Event) *Packed {
 	p := packer{rules: e.Rules, key: e.Key, rename: homeRenamer(o.root), root: o.root, isPrivate: o.isPrivate(e.Original)}
-	session := o.session(nameFor(string(e.Stored.SessionKey())))
+	session := o.session(nameFor(cmp.Or(e.TravelsWith, string(e.Stored.SessionKey()))))
 	return &Packed{Event: p.pack(*e.Original, *e.Stored), session: session, original: e.Original}
 }
 
@@ -80,7 +82,7 @@ func (o *Outbox) Add(p *Packed) {
 
 	line := homeRenamer(o.root)(string(ledger.Encode(&p.Event)))
 	if err := p.session.append(h, line); err != nil {
-		o.NoteLost(string(p.SessionKey()))
+		p.session.noteLost()
 		return
 	}
 	for _, w := range writes {
@@ -89,8 +91,10 @@ func (o *Outbox) Add(p *Packed) {
 }
 
 // NoteLost marks a session as lacking something that happened.
-func (o *Outbox) NoteLost(session string) {
-	_ = appendTo(o.session(nameFor(session)).lostFile(), nil) // the ledger has a note too
+func (o *Outbox) NoteLost(session string) { o.session(nameFor(session)).noteLost() }
+
+func (s *session) noteLost() {
+	_ = appendTo(s.lostFile(), nil) // the ledger has a note too
 }
 
 // IsNew reports whether nothing of a session has been added yet.

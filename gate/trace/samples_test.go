@@ -50,6 +50,7 @@ func describe(e *event.Event) string {
 	for _, field := range [][2]string{
 		{"id", e.ID}, {"outcome", string(e.Outcome)}, {"at", timeText(e.Time)}, {"session", e.Session}, {"actor", e.Actor}, {"cwd", e.Cwd}, {"workdir", e.Workdir},
 		{"end", timeText(e.End)}, {"overlaps", overlaps}, {"model", e.Model}, {"usage", usage}, {"output", e.Output},
+		{"approved_by", strings.Join(e.ApprovedBy, ",")},
 	} {
 		if field[1] != "" {
 			parts = append(parts, field[0]+"="+field[1])

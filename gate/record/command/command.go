@@ -24,7 +24,10 @@ import (
 
 // Options say how to record one command.
 type Options struct {
+	// Session is the run's own. It has the command and its changes.
 	Session string
+	// IsNamed means that the user has chosen that name. If the run has only one conversation, that then gets it too.
+	IsNamed bool
 	// RequireCalls treats a command that exported no tool call as one whose
 	// calls were lost.
 	RequireCalls bool
@@ -33,21 +36,29 @@ type Options struct {
 // A Summary says what was recorded.
 type Summary struct {
 	// Code is the command's exit status, as a shell reports it.
-	Code         int
-	Calls, Files int
+	Code int
+	Spans
+	Files int
 	// Warnings say what could not be seen.
 	Warnings []string
 }
 
-// Run runs argv on this process's streams, and records it as one session. With
-// an error and no summary, the command was not started.
+// Spans says what came of the command's spans.
+type Spans struct {
+	Calls int
+	// Sessions are those of the calls, one for each conversation.
+	Sessions []string
+}
+
+// Run runs argv on this process's streams, and records it. With an error and no
+// summary, the command was not started.
 func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	s := &Summary{}
 	session := options.Session
 	if _, err := Recover(g); err != nil {
 		s.Warnings = append(s.Warnings, "an earlier recording stays unfinished: "+err.Error())
 	}
-	spool, err := newSpool(g, session)
+	spool, err := newSpool(g, options)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +84,7 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	receiver.Stop()
 
 	var drainErr error
-	s.Calls, drainErr = spool.drain(options.RequireCalls)
+	s.Spans, drainErr = spool.drain(options.RequireCalls)
 	var changes []event.Event
 	if filesErr == nil {
 		changes, filesErr = before.changes(g, session)

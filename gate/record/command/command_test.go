@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -363,4 +364,54 @@ func TestAnExportFromAWebPageIsRefusedAndCountsAsLost(t *testing.T) {
 		t.Error(response.Status, cmd.ProcessState)
 	}
 	p.run(3, "gate check")
+}
+
+// export is a request with one call for each pair of a conversation and a tool.
+func export(pairs ...string) string {
+	var spans []string
+	for i := 0; i < len(pairs); i += 2 {
+		spans = append(spans, fmt.Sprintf(`{"traceId":"%032x","spanId":"%016[1]x","name":"execute_tool %s","startTimeUnixNano":"17900000%02[1]d000000000","attributes":[
+			{"key":"gen_ai.conversation.id","value":{"stringValue":%[3]q}},{"key":"gen_ai.tool.call.arguments","value":{"stringValue":"{\"amount\":1}"}}]}`,
+			i+1, pairs[i+1], pairs[i]))
+	}
+	return `{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Join(spans, ",") + `]}]}]}`
+}
+
+// record has a command run the script, and export the spans.
+func (p *project) record(script, spans string) {
+	cmd, input, endpoint := p.start(script + `; echo $OTEL_EXPORTER_OTLP_TRACES_ENDPOINT`)
+	post(p.T, endpoint, spans, http.StatusOK)
+	must(p.T, input.Close())
+	must(p.T, cmd.Wait())
+}
+
+func TestEachConversationIsASessionOfItsOwn(t *testing.T) {
+	p := newProject(t)
+	lookupFirst := rules + "require: [{call: {tool: crm.lookup}, before: {tool: payments.send}}]\n"
+	must(t, os.WriteFile(filepath.Join(p.dir, "gate.yaml"), []byte(lookupFirst), 0o600))
+	p.record("true", export("a", "crm.lookup", "b", "crm.lookup", "a", "payments.send"))
+	p.run(0, "gate check")
+	p.record("true", export("a", "payments.send"))
+	p.run(4, "gate check") // the earlier run's lookup is not this one's
+	if got := p.lines(`#(tool%"*.*")#.session`).Raw; got != `["a","b","a","a #2"]` {
+		t.Error(got)
+	}
+}
+
+func TestAnOnlyConversationStaysWithWhatTheCommandAdded(t *testing.T) {
+	p := newProject(t)
+	p.record("gate add crm.lookup >/dev/null", export("a", "payments.send"))
+	if sessions := p.lines(`#(tool%"*.*")#.session`).Array(); len(sessions) != 2 || sessions[0].Str != sessions[1].Str {
+		t.Error(sessions)
+	}
+}
+
+func TestConversationsTravelWithTheCommitOfTheirCommand(t *testing.T) {
+	p := newProject(t)
+	p.run(0, "gate init --no-workflow && git add -A && git commit -qm first")
+	p.record("echo draft > notes.txt", export("a", "crm.lookup", "b", "payments.send"))
+	p.run(0, "git add notes.txt && git commit -qm notes && rm -r .gate/runs")
+	if got := gjson.Get(p.run(0, "gate check --commits HEAD~1..HEAD --format json"), "counts.total").Int(); got != 2 {
+		t.Errorf("%d calls travelled", got)
+	}
 }

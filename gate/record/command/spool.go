@@ -29,7 +29,9 @@ import (
 type spool struct {
 	guard       *guard.Guard
 	id, session string
-	lock        *flock.Flock // held as long as the recorder lives
+	// isNamed means that the user has chosen the session's name.
+	isNamed bool
+	lock    *flock.Flock // held as long as the recorder lives
 
 	mutex sync.Mutex
 	file  *os.File
@@ -49,17 +51,17 @@ const (
 func (s *spool) path(suffix string) string { return filepath.Join(s.guard.StateDir(), s.id+suffix) }
 func (s *spool) marker() string            { return s.guard.UnfinishedMarker(s.id) }
 
-func newSpool(g *guard.Guard, session string) (*spool, error) {
+func newSpool(g *guard.Guard, options Options) (*spool, error) {
 	// Any write makes the folder of the state, and proves that there is room.
 	if err := g.Repair(); err != nil {
 		return nil, err
 	}
-	s := &spool{guard: g, id: guard.NewID(), session: session}
+	s := &spool{guard: g, id: guard.NewID(), session: options.Session, isNamed: options.IsNamed}
 	s.lock = flock.New(s.path(".lock"))
 	if err := s.lock.Lock(); err != nil {
 		return nil, err
 	}
-	return s, g.MarkUnfinished(s.id, session)
+	return s, g.MarkUnfinished(s.id, s.session)
 }
 
 func (s *spool) release() {
@@ -108,28 +110,28 @@ func (s *spool) lose(err error) {
 func (s *spool) finish() error { return removeIfThere(s.marker()) }
 
 // drain moves the calls to the ledger. It fails if some may be missing.
-func (s *spool) drain(requireCalls bool) (calls int, err error) {
+func (s *spool) drain(requireCalls bool) (stored Spans, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	unread := s.lost
 	if s.file != nil {
 		var problems event.Problems
-		calls, problems, err = s.transfer()
+		stored, problems, err = s.transfer()
 		if err = cmp.Or(err, s.file.Close()); err != nil {
-			return calls, err
+			return stored, err
 		}
 		if len(problems) > 0 {
 			unread = fmt.Errorf("the spans in %s were not all understood: %s", s.path(unreadSuffix), problems[0].Cause)
 			err = os.Rename(s.path(spoolSuffix), s.path(unreadSuffix))
 		}
 	}
-	if unread == nil && calls == 0 && requireCalls {
+	if unread == nil && stored.Calls == 0 && requireCalls {
 		unread = errors.New("no tool span arrived")
 	}
 	if unread != nil {
 		unread = fmt.Errorf("%w; calls may be missing, so checks fail until you remove %s", unread, s.marker())
 	}
-	return calls, errors.Join(unread, cmp.Or(err, removeIfThere(s.path(spoolSuffix))))
+	return stored, errors.Join(unread, cmp.Or(err, removeIfThere(s.path(spoolSuffix))))
 }
 
 func removeIfThere(name string) error {
@@ -139,10 +141,17 @@ func removeIfThere(name string) error {
 	return nil
 }
 
-func (s *spool) transfer() (calls int, problems event.Problems, err error) {
+func (s *spool) transfer() (stored Spans, problems event.Problems, err error) {
 	if s.size == 0 {
-		return 0, nil, nil
+		return stored, nil, nil
 	}
+	// Two recorders that end at once must not choose the same name for a session.
+	naming := flock.New(filepath.Join(s.guard.StateDir(), "sessions.lock"))
+	if err := naming.Lock(); err != nil {
+		return stored, nil, err
+	}
+	defer func() { _ = naming.Close() }() // it ends with the process at the latest
+
 	// The model's own text is long, and of no use unless a rule reads it.
 	keepsResponses := s.guard.Wants(event.Response)
 	options := trace.Options{
@@ -151,21 +160,18 @@ func (s *spool) transfer() (calls int, problems event.Problems, err error) {
 			return kind == event.Prompt || kind == event.Result || kind == event.Response && keepsResponses
 		},
 	}
-	reading := trace.Read([]string{"-"}, options, func(events []event.Event) {
-		for i := range events {
-			events[i].Session = s.session
-			if events[i].Kind == event.ToolCall {
-				calls++
-			}
+	writer := newSessionWriter(s.guard, s.session, s.isNamed)
+	reading := trace.Read([]string{"-"}, options, writer.add)
+	stored.Sessions, err = writer.close()
+	stored.Calls = writer.calls
+	for _, session := range stored.Sessions {
+		if !keepsResponses {
+			err = cmp.Or(err, s.guard.LeaveOut(session, event.Response))
 		}
-		err = cmp.Or(err, s.guard.Add(events...))
-	})
-	if calls > 0 && !keepsResponses {
-		err = cmp.Or(err, s.guard.LeaveOut(s.session, event.Response))
 	}
 	// Spans that are about no agent, such as a web server's, are like none at all.
 	aboutNoAgent := func(p event.Problem) bool { return strings.HasPrefix(p.Cause, "no span follows a known convention") }
-	return calls, slices.DeleteFunc(reading.Problems, aboutNoAgent), err
+	return stored, slices.DeleteFunc(reading.Problems, aboutNoAgent), err
 }
 
 // Recover stores what the recorders that were killed had received, and counts

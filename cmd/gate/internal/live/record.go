@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ func newRecord() *cobra.Command {
 		Short:   "Run any agent or test suite, and record its tool calls",
 		Long: `Record runs COMMAND with its OpenTelemetry exporter pointed at a receiver on
 this machine. It stores the tool calls among the spans, the command, its exit
-status and the files it changed in git.
+status and the files it changed in git. Each conversation is a session of its own.
 
 Output, signals and the exit code pass through. If the command succeeds but
 cannot be recorded in full, the exit code is 1.`,
@@ -37,6 +38,7 @@ cannot be recorded in full, the exit code is 1.`,
 				return err
 			}
 			options.Session = cmp.Or(rec.Session, guard.NewID())
+			options.IsNamed = rec.Session != ""
 			summary, err := command.Run(g, argv, options)
 			if summary == nil {
 				return err
@@ -52,6 +54,9 @@ cannot be recorded in full, the exit code is 1.`,
 			if !quiet {
 				p.Line("gate: recorded run %s: tool calls from spans: %d, changed files: %d",
 					options.Session, summary.Calls, summary.Files)
+			}
+			if !quiet && len(summary.Sessions) > 0 && !slices.Equal(summary.Sessions, []string{options.Session}) {
+				p.Line("gate: conversations, each in a session of its own: %d; gate show lists them", len(summary.Sessions))
 			}
 			if !quiet && summary.Calls == 0 {
 				p.Line("gate: no tool span arrived, so this run gives a check nothing to judge; " +

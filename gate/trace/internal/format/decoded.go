@@ -134,7 +134,13 @@ func (d *Decoded) takeParts(textID string) {
 	for i := range d.Messages.Parts {
 		switch part := &d.Messages.Parts[i]; {
 		case part.IsRequest():
-			d.Call(part.ID, part.Tool, part.Args).Outcome = part.Outcome
+			call := d.Call(part.ID, part.Tool, part.Args)
+			call.Outcome = part.Outcome
+			call.MayRepeat = part.MayRepeat
+			call.IsPaused = part.IsPaused
+			if part.IsApproved {
+				call.ApprovedBy = []string{event.UnnamedApprover}
+			}
 		case part.Kind == event.ToolCall:
 			d.Mention(join.Repeated, part.ID, part.Tool, part.Args)
 		case part.Kind == event.Result:

@@ -164,6 +164,23 @@ func cutNumber(id string) (word, number string) {
 // such as call_1, which other runs have too.
 func IsRandom(id string) bool { return len(id) >= 16 }
 
+// AreOfTwoCalls reports whether two ids differ, though they start with the same word and so have
+// one issuer. A provider's call_1 and a framework's run-77 may name one call.
+func AreOfTwoCalls(a, b string) bool {
+	return a != "" && b != "" && a != b && issuerOf(a) == issuerOf(b)
+}
+
+// issuerOf is the word before an id's first separator or digit. A hexadecimal id has none.
+func issuerOf(id string) string {
+	if strings.Trim(id, "0123456789abcdef-") == "" {
+		return ""
+	}
+	if end := strings.IndexFunc(id, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {
+		return id[:end]
+	}
+	return ""
+}
+
 // FoldName lets "Search the web" and search_the_web be one name.
 func FoldName(name string) string {
 	return strings.Map(func(r rune) rune {

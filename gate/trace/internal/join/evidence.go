@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentgate/agentgate/gate/internal/arguments"
-	"github.com/agentgate/agentgate/gate/message"
 	"github.com/agentgate/agentgate/gate/trace/internal/identity"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -17,21 +18,49 @@ type evidence struct {
 	name, id, session, actor string
 	arguments                string
 	outcome                  event.Outcome
-	result                   message.Result
-	request                  *Request
-	// ownID is the id to deliver: final once claimed, and before that the span's.
+	// text is a call's result, a prompt or a response.
+	text    *heldText
+	request *Request
+	// ownID is the id to deliver: at first the span's.
 	ownID string
 	// Times are in microseconds, and zero if unknown. A call that only a model's
 	// span shows has that span's start and end, and no toolEnd.
 	start, end, toolEnd int64
 	// The hashes of the ids, and of the tool's folded name.
 	trace, span, parent, tool uint64
-	line                      int32
+	// part stands for the trace or, if that has tests, for one of them. Calls are paired within it.
+	part         uint64
+	conversation *conversation
+	// step counts the conversation's requests to a model, up to and with this span.
+	step, line int32
 	// lastSource is the number of the last source whose evidence joined this call.
-	lastSource                                    int32
-	partial, guessed, onlyByName, claimed, isCall bool
+	lastSource                           int32
+	partial, guessed, onlyByName, isCall bool
 	// nested marks either of two spans, one around the other, that were joined.
 	nested bool
+	// opensTrace means that no model's span came before it there, as when a paused run is resumed.
+	opensTrace bool
+	// isAnswered means that a model was told the call's result.
+	isAnswered, isApproved bool
+
+	// joinedTo has taken in this evidence.
+	joinedTo *evidence
+	// A call keeps the model's request for it and its first pause, as they were.
+	asked, pause *evidence
+	decision     *Decision
+	// interrupt is the hash of a pause's id.
+	interrupt uint64
+	// context is nil unless the evidence is of the contextKind.
+	context *spanContext
+}
+
+// contextKind marks evidence that is no event, and only tells of its conversation.
+const contextKind event.Kind = "context"
+
+type spanContext struct {
+	asksModel bool
+	recalls   []recall
+	decisions []Decision
 }
 
 // An evidenceClass is what much evidence has in common.
@@ -44,6 +73,8 @@ type evidenceClass struct {
 
 // clockSkew is how far apart two hosts may record one moment.
 const clockSkew = int64(2 * time.Second / time.Microsecond)
+
+const millisecond = int64(time.Millisecond / time.Microsecond)
 
 // ClassNames stand where instrumentation has lost the tool's own name.
 func ClassNames() []string {
@@ -66,17 +97,29 @@ func timeOf(micros int64) time.Time {
 
 func (e *evidence) args() event.Args { return event.Args{JSON: e.arguments, Partial: e.partial} }
 
-func (e *evidence) isToolSpan() bool { return e.role == Executed || e.role == Possible }
+func (e *evidence) setArgs(args event.Args) { e.arguments, e.partial = args.JSON, args.Partial }
+
+func (e *evidence) place() spanPlace {
+	return spanPlace{trace: e.trace, span: e.span, parent: e.parent}
+}
+
+// call returns the evidence that has taken in this one, or else itself.
+func (e *evidence) call() *evidence {
+	for e.joinedTo != nil {
+		e = e.joinedTo
+	}
+	return e
+}
+
+// asAsked returns the first evidence of a call, from before any edit.
+func (e *evidence) asAsked() *evidence { return cmp.Or(e.asked, e.pause, e) }
+
+func (e *evidence) isToolSpan() bool {
+	return e.role == Executed || e.role == Possible || e.role == AwaitsApproval || e.role == Interrupted
+}
 
 func (e *evidence) isNameless() bool {
 	return e.role == Executed && slices.Contains(ClassNames(), e.name)
-}
-
-func (e *evidence) claimID() {
-	if !e.claimed {
-		e.ownID = e.file.claimID(cmp.Or(e.id, e.ownID))
-		e.claimed = true
-	}
 }
 
 func (e *evidence) overlaps(other *evidence, slack int64) bool {
@@ -86,13 +129,43 @@ func (e *evidence) overlaps(other *evidence, slack int64) bool {
 	return e.start <= max(other.end, other.start)+slack && other.start <= max(e.end, e.start)+slack
 }
 
+// startsAfter allows for JavaScript's spans, which start on a whole millisecond and so may seem to start too early.
+func (e *evidence) startsAfter(end int64) bool { return e.start >= end-end%millisecond }
+
 func (e *evidence) surrounds(other *evidence) bool {
 	return e.start != 0 && other.end != 0 && e.start <= other.start && other.end <= e.end
 }
 
-func (e *evidence) contradicts(other *evidence) bool {
-	_, conflict := arguments.Compare(e.args(), other.args())
+func (e *evidence) contradicts(other *evidence) bool { return e.contradictsArgs(other.args()) }
+
+func (e *evidence) contradictsArgs(args event.Args) bool {
+	_, conflict := arguments.Compare(e.args(), args)
 	return conflict
+}
+
+// hasArgs reports whether the call has each of these arguments, with the same value. A framework may add defaults.
+func (e *evidence) hasArgs(args event.Args) bool {
+	given := gjson.Parse(args.JSON).Map()
+	own := arguments.Only(e.args(), func(name string, _ gjson.Result) bool { return given[name].Exists() })
+	return !args.IsWhole() || identity.OfArgs(own) == identity.OfArgs(args)
+}
+
+func (e *evidence) sharesArgument(args event.Args) bool {
+	own := gjson.Parse(e.arguments).Map()
+	for key, value := range gjson.Parse(args.JSON).All() {
+		if own[key.Str].Raw == value.Raw {
+			return true
+		}
+	}
+	return false
+}
+
+// mayHaveGot is hasArgs for a run whose own arguments may not have been recorded.
+func (e *evidence) mayHaveGot(args event.Args) bool {
+	if e.args().IsWhole() {
+		return e.hasArgs(args)
+	}
+	return !e.contradictsArgs(args)
 }
 
 // agreesWith reports whether nothing shows the two to be different calls.
@@ -103,7 +176,27 @@ func (e *evidence) agreesWith(other *evidence) bool {
 // couldBe is for evidence without an id in common. Two spans of one run overlap.
 func (e *evidence) couldBe(other *evidence) bool {
 	bothRan := e.role == Executed && other.isToolSpan()
+	ranBefore := e.opensTrace && e.start < other.start && e.toolEnd != 0 && other.startsAfter(e.toolEnd)
+	if ranBefore && e.role == Executed && !other.isToolSpan() && e.asked == nil {
+		return false // so the request is for another call
+	}
 	return e.agreesWith(other) && (!bothRan || e.overlaps(other, clockSkew))
+}
+
+// couldBeUnderOtherID is for evidence with the same arguments. A framework may give a call an id of its
+// own, beside the provider's.
+func (e *evidence) couldBeUnderOtherID(other *evidence) bool {
+	switch {
+	case e.role != Executed:
+		return false
+	case e.asked != nil:
+		return !other.isToolSpan() && e.asked.id == other.id
+	case identity.AreOfTwoCalls(e.id, other.id):
+		return false
+	case other.isToolSpan():
+		return e.parent == other.span || other.parent == e.span || e.surrounds(other) || other.surrounds(e)
+	}
+	return other.start <= e.start
 }
 
 // isExportedAgainAs is for evidence from two spans with one id. Two runs have the same ids
@@ -116,8 +209,8 @@ func (e *evidence) isExportedAgainAs(other *evidence) bool {
 
 func (e *evidence) endsOtherwise(other *evidence) bool {
 	bothEnded := e.toolEnd != 0 && other.toolEnd != 0 && e.role == other.role
-	bothAnswered := !e.result.IsZero() && !other.result.IsZero()
-	return bothEnded && e.outcome != other.outcome || bothAnswered && e.result.Args != other.result.Args
+	bothAnswered := e.text != nil && other.text != nil
+	return bothEnded && e.outcome != other.outcome || bothAnswered && e.text.hash != other.text.hash
 }
 
 // isSeenAgainAs is for evidence with one call id. Models use ids again, but not in
@@ -131,9 +224,15 @@ func (e *evidence) isSeenAgainAs(other *evidence) bool {
 // first, as when that was written without its content.
 func (e *evidence) complete(other *evidence) {
 	if other.role == Executed && (e.role == Possible || e.guessed && !other.guessed) {
-		e.evidenceClass = other.evidenceClass
+		if !e.role.isPause() {
+			e.evidenceClass = other.evidenceClass
+		}
 		e.name, e.tool = other.name, other.tool
 		e.guessed = other.guessed
+	}
+	if other.role == Interrupted {
+		e.evidenceClass = other.evidenceClass
+		e.interrupt = other.interrupt
 	}
 	e.absorb(other)
 	e.ownID = cmp.Or(e.ownID, other.ownID)
@@ -149,18 +248,25 @@ func (e *evidence) join(other *evidence) {
 		}
 		e.name, e.tool = other.name, other.tool
 	}
-	if other.claimed && !e.claimed { // its result is out, under this id
-		e.ownID = other.ownID
-		e.claimed = true
-		e.result = message.Result{}
+	if e.session == "" && other.session != "" && e.part == other.part {
+		e.conversation = other.conversation
 	}
+	if other.role.isPause() { // the tool has not run there
+		other.text = nil
+		other.toolEnd = 0
+		other.outcome = ""
+	}
+	other.joinedTo = e
+	other.isCall = false
+	e.asked = cmp.Or(e.asked, other.asked)
+	e.pause = cmp.Or(e.pause, other.pause)
+	e.decision = cmp.Or(e.decision, other.decision)
 	e.absorb(other)
 }
 
 // absorb fills in what is missing.
 func (e *evidence) absorb(other *evidence) {
-	better := arguments.Better(e.args(), other.args())
-	e.arguments, e.partial = better.JSON, better.Partial
+	e.setArgs(arguments.Better(e.args(), other.args()))
 	e.outcome = moreSpecific(e.outcome, other.outcome)
 	e.start = cmp.Or(e.start, other.start)
 	e.end = cmp.Or(e.end, other.end)
@@ -169,20 +275,25 @@ func (e *evidence) absorb(other *evidence) {
 	e.session = cmp.Or(e.session, other.session)
 	e.actor = cmp.Or(e.actor, other.actor)
 	e.request = cmp.Or(e.request, other.request)
-	if !e.claimed && e.result.IsZero() {
-		e.result = other.result
-	}
+	e.text = cmp.Or(e.text, other.text)
 }
 
 // The keys by which evidence is paired. Zero means that it has no such key.
 
-func (e *evidence) toolKey() uint64 { return identity.Combine(e.trace, e.tool) }
+func (e *evidence) toolKey() uint64 { return identity.Combine(e.part, e.tool) }
 
 func (e *evidence) idKey() uint64 {
 	if e.id == "" {
 		return 0
 	}
 	return identity.Combine(e.toolKey(), identity.Hash(e.id))
+}
+
+func (e *evidence) bareIDKey() uint64 {
+	if e.id == "" {
+		return 0
+	}
+	return identity.Hash(e.id)
 }
 
 func (e *evidence) randomIDKey() uint64 {
@@ -192,11 +303,35 @@ func (e *evidence) randomIDKey() uint64 {
 	return identity.Hash(e.id)
 }
 
-func (e *evidence) argsKey() uint64 {
+func (e *evidence) argsKey() uint64 { return within(e.part, e.bareArgsKey()) }
+
+// stepArgsKey keeps apart the same call at two steps, or in two conversations of one trace.
+func (e *evidence) stepArgsKey() uint64 { return within(e.stepKey(), e.argsKey()) }
+
+func (e *evidence) bareArgsKey() uint64 {
 	if !e.args().IsWhole() {
 		return 0
 	}
-	return identity.Combine(e.toolKey(), identity.OfArgs(e.args())[0])
+	return identity.Combine(e.tool, identity.OfArgs(e.args())[0])
+}
+
+func (e *evidence) stepKey() uint64 { return identity.Combine(e.conversation.key, uint64(e.step)) }
+
+// These hold across the traces of a conversation, and go by the call as it was asked for.
+
+func (e *evidence) askedIDKey() uint64 { return within(e.askedToolKey(), e.bareIDKey()) }
+
+func (e *evidence) askedArgsKey() uint64 {
+	return within(e.asAsked().stepKey(), e.asAsked().bareArgsKey())
+}
+
+func (e *evidence) askedToolKey() uint64 { return identity.Combine(e.asAsked().stepKey(), e.tool) }
+
+func within(scope, key uint64) uint64 {
+	if key == 0 {
+		return 0
+	}
+	return identity.Combine(scope, key)
 }
 
 // namelessKey lets a request give its name to a span that lacks one.
@@ -204,5 +339,5 @@ func (e *evidence) namelessKey() uint64 {
 	if e.role == Executed && !e.isNameless() {
 		return 0
 	}
-	return e.trace
+	return e.part
 }

@@ -34,6 +34,10 @@ type Joiner struct {
 	called [][]uint64
 	strays []stray
 
+	// paused are the ends of logs that stopped to wait for a person, and decided the calls that one answered.
+	paused  []*Log
+	decided identity.Set
+
 	whole   wholeEvents
 	log     *Log
 	spans   *spanJoiner
@@ -48,6 +52,7 @@ func New(wants func(event.Kind) bool, deliver func([]event.Event), spare func() 
 		queue:   newQueue(deliver, spare),
 		runs:    newRuns(),
 		seen:    identity.Set{},
+		decided: identity.Set{},
 		ids:     map[uint64]uint32{},
 		spans:   newSpanJoiner(),
 		leftOut: map[event.Kind]bool{},
@@ -57,6 +62,7 @@ func New(wants func(event.Kind) bool, deliver func([]event.Event), spare func() 
 // Close delivers the events still held.
 func (j *Joiner) Close() {
 	j.closeLog()
+	j.deliverPaused()
 	j.spans.finish()
 	j.queue.close()
 	j.reportStrays()

@@ -51,7 +51,7 @@ type heldEvent struct {
 	call   *heldEvent // of a result
 	next   *heldEvent // the next call with the same key
 	// presumed marks a call whose request has not been seen so far.
-	presumed                       bool
+	presumed, isRejected           bool
 	hasAnswer, hasResult, hasEnded bool
 	// matched marks an event that has been held against earlier runs.
 	matched bool
@@ -77,8 +77,11 @@ func (j *Joiner) closeLog() {
 	if j.log == nil {
 		return
 	}
-	for len(j.log.held) > 0 {
+	for range j.log.pausedFrom() {
 		j.log.deliver(j.log.takeOldest())
+	}
+	if len(j.log.held) > 0 {
+		j.paused = append(j.paused, &Log{style: j.log.style, held: slices.Clone(j.log.held)})
 	}
 	j.log = nil
 }
@@ -134,6 +137,8 @@ func (l *Log) addRequest(m *Mention) {
 		last.Mention = *m
 		last.file = l.file
 		last.presumed = false
+	case last != nil && last.goesOnAs(m):
+		last.goOn(m)
 	case last != nil && l.style.Restates && last.isRestatedBy(m):
 		last.absorb(m)
 	case m.Tool != "":
@@ -158,6 +163,9 @@ func (l *Log) addToCall(m *Mention) {
 	call := l.callOf(m)
 	if call == nil {
 		return
+	}
+	if call.isRejected && m.Outcome == event.Ran { // whatever was decided
+		call.Outcome = ""
 	}
 	call.absorb(m)
 	if m.Role == Answered {

@@ -31,6 +31,9 @@ func (l *Log) deliver(e *heldEvent) {
 		return
 	}
 	f.joiner.noteCall(e.ID, p.run)
+	if e.MayRepeat && (e.ApprovedBy != nil || e.Outcome == event.Denied) {
+		f.joiner.decided.Add(e.pauseKey())
+	}
 	if f.isNew(&e.Event, e.Identity, p) {
 		e.ID = f.claimID(e.ID)
 		f.emitCall(&e.Event, e.Advice, e.Request)

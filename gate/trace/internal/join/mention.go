@@ -26,12 +26,14 @@ type Mention struct {
 
 	// The rest of these are for a log.
 
-	// Key ties a result to its call, where the ID does not.
+	// Key ties a result to its call, where the ID does not. For a pause in a span, it is the interrupt's id.
 	Key string
 	// Ends means that this shows the call to have ended: at End, if that is known.
 	Ends bool
 	// IsError means that the result is an error of the protocol, not the tool's own.
 	IsError bool
+	// MayRepeat and IsPaused are as in [message.Part].
+	MayRepeat, IsPaused bool
 	// Identity makes a copy in another file the same event.
 	Identity identity.Key
 	// Asked and Returned are hashes of the prompt before a call and of its result, or
@@ -58,7 +60,7 @@ const (
 	Requested Role = iota
 	// Executed is the tool's own span.
 	Executed
-	// Repeated shows a call again. It counts only if nothing else shows the call.
+	// Repeated shows a call or a prompt again. It counts only if nothing else shows it.
 	Repeated
 	// Answered is Repeated, with the result.
 	Answered
@@ -66,7 +68,21 @@ const (
 	Possible
 	// Suspected is a sign of a call. If none is found, the input fails.
 	Suspected
+	// AwaitsApproval is a tool's span in which the tool did not run. It will only if a person approves.
+	AwaitsApproval
+	// AwaitsDecision is a call that an interrupt puts before a person.
+	AwaitsDecision
+	// Interrupted is the span of a tool that stopped the run. It starts over when that is resumed.
+	Interrupted
 )
+
+func (r Role) isPause() bool { return r == AwaitsApproval || r == AwaitsDecision || r == Interrupted }
+
+// rank orders the roles in spans, from the surest evidence of a call on.
+func (r Role) rank() int {
+	return slices.Index(
+		[]Role{Executed, Requested, Repeated, AwaitsApproval, Interrupted, AwaitsDecision, Possible, Suspected}, r)
+}
 
 // ProtocolError is the kind of a reply that is no result.
 const ProtocolError event.Kind = "error"
@@ -138,6 +154,5 @@ func resultOf(ended *event.Event, result message.Result) event.Event {
 
 func sizeOf(result message.Result) int { return len(result.Args) + len(result.Output) }
 
-// maxHeldText lets the text of an ordinary run come out in order, beside its
-// calls. Past it, text is delivered as it is read.
+// maxHeldText is how much text may wait in memory for its place among the calls.
 const maxHeldText = 4 << 20

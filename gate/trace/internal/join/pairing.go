@@ -21,17 +21,30 @@ const maxCandidates = 64
 // source is of distinct calls, however alike, and that of different sources is
 // paired one to one.
 func joinCalls(held []*evidence) (calls []*evidence) {
+	var suspected [][]*evidence
 	for i, group := range bySource(held) {
 		number := int32(i + 1)
-		switch group[0].role {
-		case Suspected:
-			reportUnexplained(group, calls)
-		case Possible:
-			pairAll(group, calls, number)
+		var unpaired []*evidence
+		switch role := group[0].role; {
+		case role == Suspected:
+			suspected = append(suspected, group)
+		case role == Possible:
+			pairAll(pairings, group, calls, number)
+		case role.isPause():
+			unpaired = pairAll(pausePairings, withoutRaisedAgain(group), calls, number)
 		default:
-			unpaired := pairAll(withoutNested(group), calls, number)
-			calls = append(calls, unpaired...)
+			unpaired = pairAll(pairings, withoutNested(group), calls, number)
 		}
+		for _, call := range unpaired {
+			call.isCall = true
+		}
+		calls = append(calls, unpaired...)
+	}
+	applyDecisions(held)
+	calls = resumeCalls(calls)
+
+	for _, group := range suspected {
+		reportUnexplained(group, held)
 	}
 	for _, call := range calls {
 		if call.isNameless() {
@@ -54,6 +67,11 @@ func bySource(held []*evidence) (groups [][]*evidence) {
 		if e.kind != event.ToolCall {
 			continue
 		}
+		if e.role == Requested {
+			e.asked = e
+		} else if e.role.isPause() {
+			e.pause = e
+		}
 		key := source{role: e.role, name: e.source}
 		i, known := positions[key]
 		if !known {
@@ -63,10 +81,7 @@ func bySource(held []*evidence) (groups [][]*evidence) {
 		}
 		groups[i] = append(groups[i], e)
 	}
-	order := []Role{Executed, Requested, Repeated, Possible, Suspected}
-	slices.SortStableFunc(groups, func(a, b []*evidence) int {
-		return cmp.Compare(slices.Index(order, a[0].role), slices.Index(order, b[0].role))
-	})
+	slices.SortStableFunc(groups, func(a, b []*evidence) int { return cmp.Compare(a[0].role.rank(), b[0].role.rank()) })
 	return groups
 }
 
@@ -84,10 +99,42 @@ func withoutNested(group []*evidence) []*evidence {
 			kept = append(kept, e)
 		}
 	}
-	if bySpan != nil && group[0].role == Requested {
-		return withoutSeenWithID(kept)
+	if group[0].role != Requested {
+		return kept
 	}
-	return kept
+	if bySpan != nil {
+		kept = withoutSeenWithID(kept)
+	}
+	return withoutSeenAlone(kept)
+}
+
+// withoutSeenAlone joins a request in a span without a parent to the same in a framework's trace. A model
+// client's instrumentor starts a trace of its own if the framework's does not pass on its context.
+func withoutSeenAlone(requests []*evidence) []*evidence {
+	none := identity.Hash("")
+	if !slices.ContainsFunc(requests, func(e *evidence) bool { return e.parent == none }) {
+		return requests
+	}
+	inTraces := newIndex(slices.Clone(requests), func(e *evidence) uint64 {
+		if e.parent == none {
+			return 0
+		}
+		return e.bareIDKey()
+	})
+	return slices.DeleteFunc(requests, func(e *evidence) bool {
+		if e.parent != none {
+			return false
+		}
+		same := inTraces.find(e.bareIDKey(), true, func(other *evidence) bool {
+			isSame := other.tool == e.tool && other.agreesWith(e) && other.conversation.couldBe(e.conversation)
+			return isSame && e.start != 0 && other.trace != e.trace && other.overlaps(e, millisecond)
+		})
+		if same != nil {
+			same.join(e)
+			same.conversation.goOnIn(e.conversation)
+		}
+		return same != nil
+	})
 }
 
 // withoutSeenWithID joins a request that has no id to the same with one. Two instrumentors
@@ -143,22 +190,32 @@ func joinToParent(e *evidence, bySpan *index) (joined bool) {
 	return true
 }
 
-// pairings are the ways to find the call of some evidence, from the surest on.
-// Each is tried for all evidence of a source before the next.
-var pairings = []struct {
+// A pairing is one way to find the call that some evidence is of: both have the key, and they fit.
+type pairing struct {
 	key  func(*evidence) uint64
 	fits func(call, e *evidence) bool
-}{
+}
+
+// pairings are the ways to find the call of some evidence, from the surest on.
+// Each is tried for all evidence of a source before the next.
+var pairings = []pairing{
 	{(*evidence).idKey, (*evidence).agreesWith},
 	// A hook or a person may have changed the arguments on the way.
 	{(*evidence).idKey, func(call, e *evidence) bool {
 		return call.role == Executed && (e.role != Executed || identity.IsRandom(e.id))
 	}},
-	// Without a span around both, the request and the run are in two traces.
+	// Without a span around both, they are in two traces. A run that lacks its request is left to resumeCalls.
 	{(*evidence).randomIDKey, func(call, e *evidence) bool {
-		return call.agreesWith(e) && (call.tool == e.tool || call.trace == e.trace && call.role == Executed)
+		if call.part == e.part {
+			return call.agreesWith(e) && (call.tool == e.tool || call.role == Executed)
+		}
+		mayBeResumed := e.role == Requested && call.role == Executed && call.asked == nil
+		return !mayBeResumed && call.agreesWith(e) && call.tool == e.tool
 	}},
+	{(*evidence).stepArgsKey, (*evidence).couldBe},
 	{(*evidence).argsKey, (*evidence).couldBe},
+	{(*evidence).stepArgsKey, (*evidence).couldBeUnderOtherID},
+	{(*evidence).argsKey, (*evidence).couldBeUnderOtherID},
 	{(*evidence).toolKey, (*evidence).couldBe},
 	{(*evidence).namelessKey, func(call, e *evidence) bool {
 		return call.isNameless() && e.role == Requested && call.agreesWith(e)
@@ -166,8 +223,8 @@ var pairings = []struct {
 }
 
 // pairAll joins the evidence of one source to calls, and returns the rest.
-func pairAll(group, calls []*evidence, source int32) []*evidence {
-	for _, pairing := range pairings {
+func pairAll(ways []pairing, group, calls []*evidence, source int32) []*evidence {
+	for _, pairing := range ways {
 		if len(group) == 0 || len(calls) == 0 {
 			break
 		}
@@ -233,22 +290,45 @@ func (x *index) find(key uint64, take bool, fits func(*evidence) bool) *evidence
 	return nil
 }
 
+// recent lists the evidence that has each key, as it comes.
+type recent map[uint64][]*evidence
+
+func (r recent) add(key uint64, e *evidence) {
+	if key != 0 {
+		r[key] = append(r[key], e)
+	}
+}
+
+// find returns the latest evidence with the key that fits.
+func (r recent) find(key uint64, fits func(*evidence) bool) *evidence {
+	all := r[key]
+	for _, e := range slices.Backward(all[max(0, len(all)-maxCandidates):]) {
+		if fits(e) {
+			return e
+		}
+	}
+	return nil
+}
+
 // reportUnexplained fails for each suspected call that no call accounts for.
-func reportUnexplained(suspected, calls []*evidence) {
+func reportUnexplained(suspected, held []*evidence) {
 	explained := map[uint64]bool{}
 	toolSpans, toolParents := map[uint64]bool{}, map[uint64]bool{}
-	for _, call := range calls {
+	for _, call := range held {
+		if !call.call().isCall || call.role == Possible {
+			continue
+		}
 		explained[call.toolKey()] = true
-		explained[call.trace] = true
+		explained[call.part] = true
 		if call.role == Executed { // which also explains a suspected call of no named tool
-			explained[identity.Combine(call.trace, identity.Hash(""))] = true
+			explained[identity.Combine(call.part, identity.Hash(""))] = true
 			toolSpans[identity.Combine(call.trace, call.span)] = true
 			toolParents[identity.Combine(call.trace, call.parent)] = true
 		}
 	}
 	for _, e := range suspected {
 		isBesideTool := toolSpans[identity.Combine(e.trace, e.parent)] || toolParents[identity.Combine(e.trace, e.span)]
-		if explained[e.toolKey()] || e.guessed && explained[e.trace] || e.onlyByName && isBesideTool {
+		if explained[e.toolKey()] || e.guessed && explained[e.part] || e.onlyByName && isBesideTool {
 			continue
 		}
 		explained[e.toolKey()] = true // once is enough

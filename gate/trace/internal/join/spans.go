@@ -11,11 +11,22 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-// A Span is where in a trace some mentions stand. Any part may be unknown.
+// A Span is where in a trace some mentions stand, and what else it says of its conversation.
+// Any part may be unknown.
 type Span struct {
 	Trace, ID, Parent string
-	Session           string
-	End               time.Time
+	Start, End        time.Time
+	// Session and Test name the conversation and the test that the span belongs to.
+	Session, Test string
+	// IsTest marks the test's own span, and AsksModel a model's.
+	IsTest, AsksModel bool
+	// Recalled are the last calls of the conversation that it was given.
+	Recalled []message.PastCall
+	// Decisions are what it resumes a paused run with, in the order in which they were asked for.
+	Decisions []Decision
+	// Turn names the turn of an agent that the span is, if it is one. TurnHasUsage shows that a model was asked in it.
+	Turn         string
+	TurnHasUsage bool
 }
 
 // Spans takes the spans of one file. They come in any order and from any file,
@@ -34,31 +45,34 @@ func (s Spans) Add(span *Span, mentions []Mention) { s.file.joiner.spans.add(s.f
 type spanJoiner struct {
 	held []*evidence
 	// bySpan finds a span that is exported again.
-	bySpan map[uint64]*evidence
-	// sessions has each trace's session. Often only one span of a trace names it.
-	sessions  map[uint64]string
-	classes   map[evidenceClass]*evidenceClass
-	tools     map[string]uint64 // the hashes of folded names
-	textBytes int               // of prompts, responses and results held
+	bySpan  map[uint64]*evidence
+	tree    *spanTree
+	classes map[evidenceClass]*evidenceClass
+	tools   map[string]uint64 // the hashes of folded names
+	shelf   shelf
+	// hasResult marks the call ids, each in its trace, whose results are held.
+	hasResult map[uint64]bool
+	// askedTurns are the turns in which a model was asked. resumedTurns has the turn of each span in which none was.
+	askedTurns   map[uint64]bool
+	resumedTurns map[uint64]uint64
 }
 
 func newSpanJoiner() *spanJoiner {
 	return &spanJoiner{
-		bySpan:   map[uint64]*evidence{},
-		sessions: map[uint64]string{},
-		classes:  map[evidenceClass]*evidenceClass{},
-		tools:    map[string]uint64{},
+		bySpan:       map[uint64]*evidence{},
+		tree:         newSpanTree(),
+		classes:      map[evidenceClass]*evidenceClass{},
+		tools:        map[string]uint64{},
+		hasResult:    map[uint64]bool{},
+		askedTurns:   map[uint64]bool{},
+		resumedTurns: map[uint64]uint64{},
 	}
 }
 
 func (j *spanJoiner) add(f *File, span *Span, mentions []Mention) {
 	trace := identity.Hash(cmp.Or(span.Trace, f.Name)) // without an id, only the file holds a trace together
-	session, known := j.sessions[trace]
-	if span.Session != "" && (!known || session == span.Trace) {
-		j.sessions[trace] = strings.Clone(span.Session)
-	} else if !known && len(mentions) > 0 {
-		j.sessions[trace] = strings.Clone(span.Trace)
-	}
+	j.tree.add(span, trace)
+	j.addContext(f, span, trace)
 	var class *evidenceClass
 	var position uint64 // among the span's requests of that class
 	for i := range mentions {
@@ -66,6 +80,10 @@ func (j *spanJoiner) add(f *File, span *Span, mentions []Mention) {
 		if e.kind != event.ToolCall {
 			j.addText(e)
 			continue
+		}
+		e.text = j.shelf.put(mentions[i].Result)
+		if e.text != nil && identity.IsRandom(e.id) {
+			j.hasResult[identity.Combine(trace, e.bareIDKey())] = true
 		}
 		if e.name == "" && e.role == Requested { // its record is reported
 			continue
@@ -84,6 +102,27 @@ func (j *spanJoiner) add(f *File, span *Span, mentions []Mention) {
 	}
 }
 
+// addContext holds what a span says of its conversation, ahead of its mentions.
+func (j *spanJoiner) addContext(f *File, span *Span, trace uint64) {
+	switch turn := identity.Combine(trace, identity.Hash(span.Turn)); {
+	case span.TurnHasUsage:
+		j.askedTurns[turn] = true
+	case span.Turn != "":
+		j.resumedTurns[spanKey(trace, identity.Hash(span.ID))] = turn
+	}
+	if !span.AsksModel && span.Recalled == nil && span.Decisions == nil {
+		return
+	}
+
+	about := Mention{Event: event.Event{Kind: contextKind, Time: span.Start, Session: strings.Clone(span.Session)}}
+	e := j.newEvidence(f, span, &about, trace)
+	e.context = &spanContext{asksModel: span.AsksModel, decisions: span.Decisions}
+	for i := range span.Recalled {
+		e.context.recalls = append(e.context.recalls, j.newRecall(trace, &span.Recalled[i]))
+	}
+	j.held = append(j.held, e)
+}
+
 func (j *spanJoiner) newEvidence(f *File, span *Span, m *Mention, trace uint64) *evidence {
 	e := &evidence{
 		evidenceClass: j.classOf(f, m),
@@ -94,7 +133,6 @@ func (j *spanJoiner) newEvidence(f *File, span *Span, m *Mention, trace uint64) 
 		arguments:     m.Args.JSON,
 		partial:       m.Args.Partial,
 		outcome:       m.Outcome,
-		result:        m.Result,
 		request:       m.Request,
 		guessed:       m.Guessed,
 		onlyByName:    m.OnlyByName,
@@ -109,7 +147,10 @@ func (j *spanJoiner) newEvidence(f *File, span *Span, m *Mention, trace uint64) 
 	if e.isToolSpan() {
 		e.toolEnd = e.end
 	}
-	if m.Role == Executed && m.ID == "" {
+	if m.Role.isPause() {
+		e.interrupt = identity.Hash(m.Key)
+	}
+	if e.isToolSpan() && m.Role != Possible && m.ID == "" {
 		e.ownID = strings.Clone(span.ID)
 	}
 	return e
@@ -136,88 +177,44 @@ func (j *spanJoiner) toolHash(name string) uint64 {
 
 func (j *spanJoiner) addCall(e *evidence, slot uint64, hasSpanID bool) {
 	if kept := j.bySpan[slot]; hasSpanID && kept != nil && kept.isExportedAgainAs(e) {
-		j.textBytes -= sizeOf(kept.result)
 		kept.complete(e)
-		e = kept
-	} else {
-		if e.role == Possible { // most are not tools at all
-			e.arguments = ""
-			e.result = message.Result{}
-		}
-		j.bySpan[slot] = e
-		j.held = append(j.held, e)
+		return
 	}
-	if j.textBytes+sizeOf(e.result) > maxHeldText {
-		j.emitResult(e)
+	if e.role == Possible { // most are not tools at all
+		e.arguments = ""
+		e.text = nil
 	}
-	j.textBytes += sizeOf(e.result)
+	j.bySpan[slot] = e
+	j.held = append(j.held, e)
 }
 
 func (j *spanJoiner) addText(e *evidence) {
-	// Every later prompt of the trace repeats it.
 	key := identity.Of(e.arguments).With(string(e.kind)).WithNumber(e.trace)
-	switch {
-	case !e.file.joiner.seen.Add(key):
-	case j.textBytes+len(e.arguments) > maxHeldText:
-		j.emitText(e)
-	default:
+	isNew := e.file.joiner.seen.Add(key)
+	// Every later request of the trace repeats a prompt. But one trace may have many tests that say the same.
+	if isNew || e.role != Repeated {
+		e.text = j.shelf.put(message.Result{Args: e.arguments})
+		e.arguments = ""
 		j.held = append(j.held, e)
-		j.textBytes += len(e.arguments)
 	}
 }
 
 // finish joins and delivers everything, in order of time.
 func (j *spanJoiner) finish() {
+	defer j.shelf.close()
 	j.bySpan = nil
 	slices.SortStableFunc(j.held, func(a, b *evidence) int { return cmp.Compare(a.start, b.start) })
+	j.tree.assign(j.held)
 	mergeRequests(j.held)
-	for _, call := range joinCalls(j.held) {
-		call.isCall = true
-	}
-	for i, e := range j.held {
-		j.held[i] = nil
-		switch {
-		case e.kind != event.ToolCall:
-			j.emitText(e)
-		case e.isCall:
-			e.claimID()
-			call := j.event(e)
-			e.file.emitCall(&call, e.advice, e.request)
-			j.emitResult(e)
-		}
-	}
-}
+	unmaskPauses(j.held)
 
-func (j *spanJoiner) event(e *evidence) event.Event {
-	return event.Event{
-		Kind:    e.kind,
-		Tool:    e.name,
-		ID:      e.ownID,
-		Args:    e.args(),
-		Outcome: e.outcome,
-		Time:    timeOf(e.start),
-		End:     timeOf(e.toolEnd),
-		Session: cmp.Or(e.session, j.sessions[e.trace]),
-		Actor:   e.actor,
-		Place:   event.Place{Line: int(e.line)},
+	calls := joinCalls(j.held)
+	followRecalls(j.held)
+	for _, call := range calls {
+		call.conclude()
 	}
-}
-
-func (j *spanJoiner) emitText(e *evidence) {
-	text := j.event(e)
-	e.file.deliver(&text, e.request)
-}
-
-// emitResult delivers the result, if there is one, and lets go of it.
-func (j *spanJoiner) emitResult(e *evidence) {
-	if e.result.IsZero() {
-		return
-	}
-	e.claimID()
-	call := j.event(e)
-	result := resultOf(&call, e.result)
-	e.file.deliver(&result, nil)
-	e.result = message.Result{}
+	j.approveResumedTurns(calls)
+	j.deliver()
 }
 
 // mergeRequests makes one request of those that a span and a span around it both
@@ -233,7 +230,7 @@ func mergeRequests(held []*evidence) {
 			continue
 		}
 		usage := e.request.Usage
-		key := size{trace: e.trace, input: usage.Input + usage.CacheRead + usage.CacheWrite, output: usage.Output}
+		key := size{trace: e.part, input: usage.Input + usage.CacheRead + usage.CacheWrite, output: usage.Output}
 		first := latest[key]
 		switch {
 		case first != nil && first.request == e.request:

@@ -85,6 +85,14 @@ type chatRecord struct {
 	turns []textTurn
 	// beside are the calls that it has outside its messages.
 	beside []join.Mention
+	// approvals are the steps of an SDK's approvals.
+	approvals []placedApproval
+}
+
+// A placedApproval comes after so many of its record's mentions.
+type placedApproval struct {
+	message.ApprovalStep
+	after int
 }
 
 func readChat(f format.File) {
@@ -142,6 +150,7 @@ func (d *chatRecord) decode(r stream.Record) {
 func (d *chatRecord) decodeMessage(v gjson.Result, textKind event.Kind) {
 	start := len(d.Mentions)
 	d.Message(v, textKind, "")
+	d.noteApprovals(v, start)
 	if format.HasCall(d.Mentions[start:]) {
 		d.noteTurn(start)
 	} else {
@@ -152,6 +161,17 @@ func (d *chatRecord) decodeMessage(v gjson.Result, textKind event.Kind) {
 	if mayBeResponse := strings.Contains(v.Raw, `"model`) || strings.Contains(v.Raw, `"usage`); mayBeResponse {
 		request := message.RequestOf(jsonval.First(v, "kwargs", "data", "@this"))
 		join.NewRequest(request, "").Attach(d.Mentions[start:])
+	}
+}
+
+// noteApprovals puts a message's steps after its calls and before its results. Its mentions are those from start on.
+func (d *chatRecord) noteApprovals(v gjson.Result, start int) {
+	after := start
+	if v.Get("role").Str == "assistant" {
+		after = len(d.Mentions)
+	}
+	for _, step := range message.ApprovalStepsIn(v) {
+		d.approvals = append(d.approvals, placedApproval{ApprovalStep: step, after: after})
 	}
 }
 

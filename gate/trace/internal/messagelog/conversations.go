@@ -43,7 +43,10 @@ type conversation struct {
 	// uses counts each call with a random id.
 	uses map[identity.Key]int
 	// made are its calls so far.
-	made []madeCall
+	made      []madeCall
+	approvals message.Approvals
+	// finished has each call of the AI SDK that came with its own result.
+	finished identity.Set
 }
 
 type turn struct {
@@ -51,6 +54,8 @@ type turn struct {
 	history identity.Key // up to and with this
 	// isNewResult marks a result that no earlier record had at this point.
 	isNewResult bool
+	// decision is not nil if the turn is only that, about the call with the mention's id.
+	decision *message.Verdict
 }
 
 func newConversations(f format.File) *conversations {
@@ -76,15 +81,62 @@ func (c *conversations) take(d *chatRecord) {
 	if d.bare {
 		talk = &c.bare
 	}
-	c.takeMentions(d, talk, d.Mentions)
+	start := 0
+	for _, step := range d.approvals {
+		end := min(step.after, len(d.Mentions))
+		c.takeMentions(d, talk, d.Mentions[start:end])
+		c.takeApproval(d, talk, step.ApprovalStep)
+		start = end
+	}
+	c.takeMentions(d, talk, d.Mentions[start:])
 	c.takeMentions(d, talk, unsummarised(d.beside, talk.made))
 	if d.ends {
 		c.end()
 	}
 }
 
+func (c *conversations) takeApproval(d *chatRecord, talk *conversation, step message.ApprovalStep) {
+	id, verdict := talk.approvals.Take(step)
+	switch {
+	case id == "":
+	case d.bare || len(c.ended) == 0:
+		c.log.Decide(keyOf(talk.number, id), verdict)
+	default:
+		about := join.Mention{Event: event.Event{ID: id}}
+		talk.pending = append(talk.pending, turn{Mention: about, decision: &verdict})
+	}
+}
+
+// keyOf names a call in the log. Each conversation may have its own call_1.
+func keyOf(conversation int, id string) string {
+	if identity.IsRandom(id) {
+		return id
+	}
+	return strconv.Itoa(conversation) + " " + id
+}
+
+// repeatsFinished reports whether the first two mentions are a call and its result that an earlier message had.
+func (talk *conversation) repeatsFinished(mentions []join.Mention) bool {
+	if len(mentions) < 2 {
+		return false
+	}
+	call, result := &mentions[0], &mentions[1]
+	if !call.MayRepeat || result.Role != join.Answered || result.ID != call.ID || identity.IsCounted(call.ID) {
+		return false
+	}
+	if talk.finished == nil {
+		talk.finished = identity.Set{}
+	}
+	key := identity.OfArgs(call.Args).With(call.ID).With(call.Tool).With(result.Result.Args)
+	return call.ID != "" && !identity.IsPosition(call.ID) && !talk.finished.Add(key)
+}
+
 func (c *conversations) takeMentions(d *chatRecord, talk *conversation, mentions []join.Mention) {
-	for i := range mentions {
+	for i := 0; i < len(mentions); i++ {
+		if talk.repeatsFinished(mentions[i:]) {
+			i++
+			continue
+		}
 		m := &mentions[i]
 		if m.IsRequest() && !d.bare {
 			talk.made = append(talk.made, madeCallOf(m))
@@ -137,15 +189,19 @@ func (c *conversations) end() {
 	talk := c.current
 	start := 0
 	for i := range len(talk.pending) - 1 {
-		if number, ok := c.ended[talk.pending[i].history]; ok && !talk.pending[i].isNewResult {
+		t := &talk.pending[i]
+		if number, ok := c.ended[t.history]; ok && !t.isNewResult && t.decision == nil {
 			talk.number = number
 			start = i + 1
 		}
 	}
 	for i := range talk.pending {
-		if t := &talk.pending[i]; i >= start {
+		switch t := &talk.pending[i]; {
+		case i >= start && t.decision != nil:
+			c.log.Decide(keyOf(talk.number, t.ID), *t.decision)
+		case i >= start:
 			c.add(talk.number, &t.Mention)
-		} else if t.isNewResult { // it was shortened or replaced, and the model saw that too
+		case t.isNewResult: // it was shortened or replaced, and the model saw that too
 			c.log.AddResult(&t.Mention)
 		}
 	}
@@ -160,10 +216,8 @@ func (c *conversations) add(conversation int, m *join.Mention) {
 		return
 	}
 	m.Cwd = c.cwd
-	if !identity.IsRandom(m.ID) {
-		m.Key = strconv.Itoa(conversation) + " " + m.ID
-	}
-	if m.Role == join.Answered && !c.log.Knows(cmp.Or(m.Key, m.ID)) { // only one of the two may have an id
+	m.Key = keyOf(conversation, m.ID)
+	if m.Role == join.Answered && !c.log.Knows(m.Key) { // only one of the two may have an id
 		call := c.log.Recent(func(call *join.Mention, answered bool) bool { return !answered && couldAnswer(m, call) })
 		if call != nil {
 			m.Key = call.Key

@@ -39,6 +39,9 @@ func (d *record) braintrustSpan(v gjson.Result) {
 		End:    timestamp.OrZero(v.Get("metrics.end")),
 	}
 	s := span{name: v.Get("span_attributes.name").Str, failed: jsonval.IsSet(v.Get("error"))}
+	s.errorText = v.Get("error").Str
+	s.set(metadataKey, v.Get("metadata"))
+	s.set(recordedInput, v.Get("input"))
 	switch v.Get("span_attributes.type").Str {
 	case "tool":
 		s.set(genAI.marker, jsonval.String("execute_tool"))
@@ -48,7 +51,6 @@ func (d *record) braintrustSpan(v gjson.Result) {
 		d.interpret(&s) // which knows a tool's span by its name
 		return
 	}
-	s.set(recordedInput, v.Get("input"))
 	s.set(recordedOutput, v.Get("output"))
 	d.interpret(&s)
 }

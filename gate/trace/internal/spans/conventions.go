@@ -99,6 +99,12 @@ var conventions = []convention{
 		result: []string{"traceloop.entity.output"},
 		advice: openLLMetryAdvice,
 	},
+	{
+		name: "LangSmith", marker: "langsmith.span.kind", values: []string{"tool"},
+		args:   []string{"gen_ai.prompt"},
+		result: []string{"gen_ai.completion"},
+		advice: langSmithAdvice,
+	},
 	genAI,
 	handoff,
 	{
@@ -113,12 +119,6 @@ var conventions = []convention{
 		args:   []string{"mlflow.spanInputs"},
 		result: []string{"mlflow.spanOutputs"},
 		advice: genAIAdvice,
-	},
-	{
-		name: "LangSmith", marker: "langsmith.span.kind", values: []string{"tool"},
-		args:   []string{"gen_ai.prompt"},
-		result: []string{"gen_ai.completion"},
-		advice: langSmithAdvice,
 	},
 	// Older Pydantic AI and Koog name the tool and no operation.
 	{name: "GenAI", marker: "gen_ai.tool.name", alsoOnModels: true, advice: genAIAdvice},
@@ -156,7 +156,12 @@ var flatOutputs = []string{"llm.output_messages.", "gen_ai.completion.", "llm.co
 var (
 	modelInputs = []string{
 		"gen_ai.input.messages", "ai.prompt.messages", "gcp.vertex.agent.llm_request", "gen_ai.user.message/content",
-		recordedInput,
+		recordedInput, "gen_ai.prompt", "input.value",
+	}
+	// agentInputs hold the messages that an agent's whole run was given, and chainInputs what any step was.
+	agentInputs = []string{"gen_ai.input.messages", "ai.prompt"}
+	chainInputs = []string{
+		"input.value", recordedInput, "gen_ai.prompt", "traceloop.entity.input", "gen_ai.task.input", "mlflow.spanInputs",
 	}
 	flatInputs = []string{"llm.input_messages.", "gen_ai.prompt.", "llm.prompts."}
 )
@@ -173,10 +178,44 @@ var modelMarkers = []convention{
 	{marker: "llm.request.type"},
 }
 
+// failureMarkers show that a tool failed, where the span's status may not.
+var failureMarkers = []convention{
+	{marker: "error.type"},
+	{marker: "error.message"},
+	{marker: "exception.type"},
+	{marker: "error", values: []string{"true"}}, // Jaeger, Datadog
+	{marker: "otel.status_code", values: []string{"ERROR"}},
+	{marker: "gen_ai.tool.status", values: []string{"error"}},
+	{marker: "tool.status", values: []string{"error"}}, // Strands before 1.0
+	{marker: "rpc.jsonrpc.error_code"},
+	{marker: "langfuse.observation.level", values: []string{"ERROR"}},
+	{marker: "logfire.level_num", values: []string{"17", "21"}},
+}
+
+// errorKeys hold an error's text, beside the span's status.
+var errorKeys = []string{
+	"exception/exception.message", "langfuse.observation.status_message", "otel.status_description",
+}
+
+// An SDK's caller names a conversation in its metadata, with one of these words. Instrumentation writes
+// that as JSON under metadataKey, or as an attribute with one of the prefixes.
+var (
+	sessionWords = []string{
+		"conversation_id", "conversationId", "thread_id", "threadId", "session_id", "sessionId", "chatId",
+	}
+	metadataPrefixes = []string{
+		"ai.settings.context.", "ai.telemetry.metadata.", "langfuse.trace.metadata.", "langfuse.observation.metadata.",
+		"langsmith.metadata.", "traceloop.association.properties.",
+	}
+	// testKeys name a test, as an attribute or in metadata.
+	testKeys = []string{"test.case.name", "test.case.id", "langfuse.experiment.item.id"}
+)
+
+const metadataKey = "metadata"
+
 var (
 	sessionKeys = []string{
 		"gen_ai.conversation.id", "session.id", "langfuse.session.id", "gcp.vertex.agent.session_id",
-		"traceloop.association.properties.session_id",
 	}
 	actorKeys  = []string{"gen_ai.agent.name", "agent.name", "agent_name"}
 	finishKeys = []string{

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentgate/agentgate/gate/internal/arguments"
 	"github.com/agentgate/agentgate/gate/internal/jsonval"
 	"github.com/agentgate/agentgate/gate/trace/internal/format"
@@ -15,28 +17,57 @@ import (
 
 // interpret finds what a span shows, by the tables in conventions.go.
 func (d *record) interpret(s *span) {
-	d.Session = cmp.Or(d.Session, jsonval.Text(s.get(sessionKeys...)))
 	d.Actor = cmp.Or(d.Actor, s.get(actorKeys...).Str)
 	d.isSpan = true
 	d.followsConvention = slices.ContainsFunc(s.attributes, func(a attribute) bool {
 		return format.HasPrefix(a.key, knownPrefixes)
 	})
-	isModel := s.isModel()
+	d.nameConversation(s)
+
+	isModel := s.followsAny(modelMarkers)
+	interrupts := interruptsIn(s.errorMessage())
 	if c := s.toolConvention(isModel); c != nil {
-		d.toolSpan(s, c)
-		return
+		d.toolSpan(s, c, interrupts)
+	} else {
+		d.modelSpan(s, isModel && !s.isSummary)
+		d.suspectUnknownConvention(s)
 	}
-	d.modelSpan(s, isModel && !s.isSummary)
-	d.suspectUnknownConvention(s)
+	d.awaitDecisions(interrupts)
 }
 
-func (s *span) isModel() bool {
-	for i := range modelMarkers {
-		if s.follows(&modelMarkers[i]) {
-			return true
+func (s *span) errorMessage() string { return cmp.Or(s.errorText, s.get(errorKeys...).Str) }
+
+// nameConversation finds the names of the span's conversation and test.
+func (d *record) nameConversation(s *span) {
+	d.Session = cmp.Or(d.Session, jsonval.Text(s.get(sessionKeys...)))
+	d.place.Test = jsonval.Text(s.get(testKeys...))
+	d.place.IsTest = d.place.Test != "" && !d.followsConvention
+
+	var metadata []attribute
+	for i := range s.attributes {
+		for _, prefix := range metadataPrefixes {
+			if word, ok := strings.CutPrefix(s.attributes[i].key, prefix); ok {
+				metadata = append(metadata, s.attributes[i])
+				metadata[len(metadata)-1].key = word
+			}
 		}
 	}
-	return false
+	if metadata != nil {
+		d.takeNames(&span{attributes: metadata})
+	}
+	d.nameByMetadata(s.get(metadataKey))
+}
+
+// nameByMetadata takes an object, or text that holds one.
+func (d *record) nameByMetadata(v gjson.Result) {
+	if v.Exists() {
+		d.takeNames(&span{attributes: appendAttributes(nil, gjson.Parse(arguments.Unquote(textOf(v))))})
+	}
+}
+
+func (d *record) takeNames(metadata *span) {
+	d.Session = cmp.Or(d.Session, jsonval.Text(metadata.get(sessionWords...)))
+	d.place.Test = cmp.Or(d.place.Test, jsonval.Text(metadata.get(testKeys...)))
 }
 
 // toolConvention returns nil unless the span is a tool's.
@@ -52,13 +83,18 @@ func (s *span) toolConvention(isModel bool) *convention {
 	return nil
 }
 
-func (d *record) toolSpan(s *span, c *convention) {
+func (d *record) toolSpan(s *span, c *convention, interrupts []interrupt) {
+	output := s.getOr(c.result, genAI.result)
+	reply := surelyToolReply(output)
 	tool := s.getOr(c.tool, genAI.tool).Str
 	guessed := tool == ""
 	if guessed {
 		tool = toolInName(s.name)
 	} else if c.name == handoff.name {
 		tool = handoffTool(tool)
+	}
+	if slices.Contains(join.ClassNames(), tool) {
+		tool = cmp.Or(reply.Get("name").Str, tool)
 	}
 	if strings.HasPrefix(tool, "(merged") { // ADK's span around parallel calls
 		return
@@ -71,8 +107,8 @@ func (d *record) toolSpan(s *span, c *convention) {
 	if strings.HasPrefix(id, "<") { // "<not specified>"
 		id = ""
 	}
-	failed := s.failed || s.get("error.type").Exists() || s.get("gen_ai.tool.status").Str == "error"
-	call := d.Mention(join.Executed, id, tool, d.toolArgs(s, c))
+	failed := s.failed || s.followsAny(failureMarkers) || reply.Get("status").Str == "error"
+	call := d.Mention(join.Executed, cmp.Or(id, reply.Get("tool_call_id").Str), tool, d.toolArgs(s, c))
 	call.Outcome = format.FailedIf(failed)
 	call.Advice = c.advice
 	call.Guessed = guessed
@@ -80,9 +116,21 @@ func (d *record) toolSpan(s *span, c *convention) {
 	if s.isServer {
 		call.Source += " server"
 	}
-	if d.Messages.Results {
-		call.Result = d.Result(s.getOr(c.result, genAI.result))
+	if reply.Exists() {
+		call.Result = d.Messages.ResultOf(reply.Get("content"), reply.Get("artifact"))
+	} else if d.Messages.Results {
+		call.Result = d.Result(unquoted(output))
 	}
+	pauseTool(call, interrupts)
+	readApprovalStep(call, output, s.errorMessage())
+}
+
+// unquoted is for text that instrumentation has written as JSON once more.
+func unquoted(v gjson.Result) gjson.Result {
+	if strings.HasPrefix(v.Str, `"`) {
+		return jsonval.String(arguments.Unquote(v.Str))
+	}
+	return v
 }
 
 // toolArgs takes the first attribute that has them whole, or else the best.

@@ -151,7 +151,7 @@ func (d *record) observation(row langfuseRow, kind string) {
 	isToolSpan := false
 	for i := range d.Mentions {
 		m := &d.Mentions[i]
-		isToolSpan = isToolSpan || m.Role == join.Executed
+		isToolSpan = isToolSpan || m.Role == join.Executed || m.Role == join.Interrupted
 		if m.Role != join.Suspected && m.Advice == genAIAdvice {
 			m.Advice = langfuseAdvice
 		}
@@ -167,7 +167,7 @@ func (d *record) observation(row langfuseRow, kind string) {
 }
 
 func (d *record) observationSpan(row langfuseRow, kind string) span {
-	s := span{name: row.text("name"), failed: row.text("level") == "ERROR"}
+	s := span{name: row.text("name"), failed: row.text("level") == "ERROR", errorText: row.text("statusmessage")}
 	metadata := d.Messages.Open(row["metadata"])
 	s.attributes = appendAttributes(nil, d.Messages.Open(metadata.Get("attributes")))
 	for key, value := range metadata.All() {
@@ -175,6 +175,7 @@ func (d *record) observationSpan(row langfuseRow, kind string) span {
 			s.set(name, value)
 		}
 	}
+	s.set(metadataKey, metadata)
 	s.set(recordedInput, row["input"])
 	s.set(recordedOutput, row["output"])
 	if kind == "TOOL" || kind == "SPAN" {

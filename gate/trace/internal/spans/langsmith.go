@@ -50,25 +50,29 @@ func readLangSmith(f format.File) {
 func (d *record) langSmithRun(r stream.Record) {
 	run := r.Map()
 	d.Time = d.ReadTime(run["start_time"])
-	d.Session = jsonval.First(run["extra"], "metadata.thread_id", "metadata.session_id", "metadata.conversation_id").Str
 	d.place = join.Span{
 		Trace:  cmp.Or(run["trace_id"].Str, r.Above("trace_id").Str),
 		ID:     run["id"].Str,
 		Parent: run["parent_run_id"].Str,
 		End:    timestamp.OrZero(run["end_time"]),
 	}
+	d.nameByMetadata(run["extra"].Get("metadata"))
+	interrupts := interruptsIn(run["error"].Str)
 	kind := strings.ToLower(run["run_type"].Str) // which a patch may lack
 	d.langSmithChildren(r, run, kind)
 	switch {
 	case kind == "llm" || kind == "" && jsonval.Has(run["outputs"], "generations"):
-		d.modelInput(run["inputs"])
+		d.modelInput(run["inputs"], nil)
 		d.modelOutput(run["outputs"], "output", join.Requested, langSmithAdvice)
 		d.attachRequest(langSmithRequest(r.Result, run["outputs"], run["extra"]))
 	case kind == "tool" && strings.TrimSpace(run["name"].Str) == "" && r.Path != "patch":
 		d.Fail("a tool's run has no name", format.ExportAgain)
 	case kind == "tool" || kind == "":
-		d.langSmithTool(run, kind)
+		pauseTool(d.langSmithTool(run, kind), interrupts)
+	default:
+		d.place.Decisions = decisionsIn(run["inputs"])
 	}
+	d.awaitDecisions(interrupts)
 }
 
 // langSmithChildren ties a run to those below it, which hold the calls.
@@ -87,7 +91,7 @@ func (d *record) langSmithChildren(r stream.Record, run map[string]gjson.Result,
 	}
 }
 
-func (d *record) langSmithTool(run map[string]gjson.Result, kind string) {
+func (d *record) langSmithTool(run map[string]gjson.Result, kind string) *join.Mention {
 	inputs, outputs := run["inputs"], run["outputs"]
 	args := arguments.Unwrap(arguments.Decode(inputs))
 	if inputs.IsObject() && len(inputs.Map()) == 0 { // also what hiding the inputs leaves
@@ -113,6 +117,7 @@ func (d *record) langSmithTool(run map[string]gjson.Result, kind string) {
 			break
 		}
 	}
+	return call
 }
 
 func langSmithRequest(run, outputs, extra gjson.Result) message.Request {
@@ -120,16 +125,4 @@ func langSmithRequest(run, outputs, extra gjson.Result) message.Request {
 	r.Model = cmp.Or(r.Model, jsonval.First(extra, "metadata.ls_model_name", "invocation_params.model").Str)
 	r.Usage = cmp.Or(r.Usage, message.UsageOf(outputs.Get("llm_output.token_usage")), message.UsageOf(run))
 	return r
-}
-
-// toolReply finds LangChain's tool message in the output of a tool's run.
-func toolReply(output gjson.Result) gjson.Result {
-	if strings.Contains(output.Raw, `"tool_call_id"`) {
-		for _, path := range [...]string{"@this", "kwargs", "output", "output.kwargs"} {
-			if reply := output.Get(path); reply.Get("tool_call_id").Type == gjson.String {
-				return reply
-			}
-		}
-	}
-	return gjson.Result{}
 }

@@ -20,11 +20,10 @@ func (d *record) modelSpan(s *span, isModel bool) {
 	if isModel {
 		role = join.Requested
 	}
-	if isModel && d.Messages.Prompts {
-		d.modelInput(s.get(modelInputs...))
-		for _, prefix := range flatInputs {
-			d.modelInput(s.unflatten(prefix))
-		}
+	if isModel {
+		d.modelInput(s.get(modelInputs...), s)
+	} else {
+		d.agentInput(s)
 	}
 	for _, key := range modelOutputs {
 		for rest := s.attributes; len(rest) > 0; { // a span may have an event for each choice
@@ -46,6 +45,7 @@ func (d *record) modelSpan(s *span, isModel bool) {
 		return
 	}
 	d.modelOutput(s.get(plainOutputs...), "output", role, genAIAdvice)
+	shareIDs(d.Mentions)
 	if len(d.Mentions) > 0 {
 		d.attachRequest(s.modelRequest())
 	}
@@ -99,16 +99,71 @@ func (s *span) modelRequest() (r message.Request) {
 	return r
 }
 
-// modelInput finds what the user said. The calls in it are history, not new.
-func (d *record) modelInput(input gjson.Result) {
-	if !d.Messages.Prompts || !input.Exists() {
+// modelInput marks a model's span, and finds what the user said. The calls in its input are history, not new.
+// flat may have the messages as one attribute for each field, or be nil.
+func (d *record) modelInput(input gjson.Result, flat *span) {
+	d.place.AsksModel = true
+	if !d.Messages.Prompts && !mayHoldCalls(input) {
 		return
 	}
-	history := message.Decoder{Prompts: true, Loose: true}
-	history.Message(history.Open(input), event.Prompt)
-	for i := range history.Parts {
-		if part := &history.Parts[i]; part.Kind == event.Prompt {
-			d.Mention(join.Requested, "", "", part.Args).Kind = event.Prompt
+	history := message.HistoryOf(input)
+	d.place.Recalled = history.LastCalls(d.Messages.Results)
+	if !d.Messages.Prompts {
+		return
+	}
+
+	for i := 0; flat != nil && i < len(flatInputs); i++ {
+		if messages := flat.unflatten(flatInputs[i]); messages.Exists() {
+			history = message.HistoryOf(messages)
+		}
+	}
+	d.prompts(history)
+}
+
+// mayHoldCalls spares most inputs without any the parsing.
+func mayHoldCalls(input gjson.Result) bool {
+	text := textOf(input)
+	return strings.Contains(text, "call") || strings.Contains(text, "Call") || strings.Contains(text, "tool")
+}
+
+// agentInput reads what a run was started or resumed with.
+func (d *record) agentInput(s *span) {
+	d.place.Decisions = decisionsIn(s.get(chainInputs...))
+	input := s.get(agentInputs...)
+	if strings.Contains(textOf(input), "approval") {
+		d.place.Recalled = message.HistoryOf(input).LastCalls(false)
+	}
+	if d.Messages.Prompts && s.get(genAI.marker).Str == "invoke_agent" && strings.Contains(textOf(input), `"role"`) {
+		d.prompts(message.HistoryOf(input))
+	}
+}
+
+func (d *record) prompts(history message.History) {
+	prompts, fresh := history.Prompts()
+	for i, text := range prompts {
+		role := join.Repeated
+		if i >= len(prompts)-fresh {
+			role = join.Requested
+		}
+		d.Mention(role, "", "", text).Kind = event.Prompt
+	}
+}
+
+// shareIDs is for a span that has its requests in two attributes, and their ids in only one.
+func shareIDs(mentions []join.Mention) {
+	var withID, withoutID []*join.Mention
+	for i := range mentions {
+		switch m := &mentions[i]; {
+		case !m.IsRequest():
+		case m.ID == "":
+			withoutID = append(withoutID, m)
+		default:
+			withID = append(withID, m)
+		}
+	}
+	for i := 0; i < len(withID) && len(withID) == len(withoutID); i++ {
+		if withID[i].Tool == withoutID[i].Tool && withID[i].Source != withoutID[i].Source {
+			withoutID[i].ID = withID[i].ID
 		}
 	}
 }

@@ -2,6 +2,7 @@ package spans
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -36,6 +37,7 @@ func readOpenAIAgents(f format.File) {
 		case object == "trace":
 			d.place.Trace = r.Get("id").Str
 			d.Session = r.Get("group_id").Str
+			d.nameByMetadata(r.Get("metadata"))
 			d.Needs("this trace comes without its spans, which hold the calls",
 				"have the processor write each span as it ends", "spans of "+d.place.Trace)
 		case object == "trace.span":
@@ -69,7 +71,12 @@ func (d *record) openAIAgentsSpan(v gjson.Result) {
 		}
 	case "generation", "response":
 		d.openAIAgentsGeneration(data)
-	case "agent", "custom", "guardrail", "mcp_tools":
+	case "custom":
+		if turn := data.Get("data"); turn.Get("sdk_span_type").Str == "turn" {
+			d.place.Turn = turn.Get("turn").Raw + " " + turn.Get("agent_name").Str
+			d.place.TurnHasUsage = turn.Get("usage").Exists()
+		}
+	case "agent", "guardrail", "mcp_tools":
 	default:
 		d.MustHideNoCall(data)
 	}
@@ -78,12 +85,35 @@ func (d *record) openAIAgentsSpan(v gjson.Result) {
 		call.Outcome = format.FailedIf(jsonval.IsSet(v.Get("error")))
 		call.Source = "OpenAI Agents"
 		call.Advice = openAIAgentsAdvice
+		readApprovalStep(call, data.Get("output"), v.Get("error.message").Str+": "+v.Get("error.data.error").Str)
+	}
+}
+
+// rejection is the error of a call that a person rejected. The words before it are the caller's to choose.
+var rejection = regexp.MustCompile(
+	`^.*: (?:\{.*'error': ')?Tool execution for (\S+) was manually rejected by user\.(?:'\})?$`)
+
+// readApprovalStep corrects a tool's span that only shows the SDK's approval step, whatever has traced that.
+func readApprovalStep(call *join.Mention, output gjson.Result, errorText string) {
+	// Python's span of a call that has to wait has the SDK's own result, printed.
+	isPrinted := strings.HasPrefix(output.Str, "FunctionToolResult(tool=")
+	if isPrinted && strings.Contains(output.Str, "type='tool_approval_item'") {
+		call.Role = join.AwaitsApproval
+		call.Outcome = ""
+	}
+	isToolsOwn := strings.HasPrefix(errorText, "Error running tool")
+	if call.Outcome != event.Failed || isToolsOwn || !strings.Contains(errorText, "manually rejected") {
+		return
+	}
+	if match := rejection.FindStringSubmatch(errorText); match != nil {
+		call.Outcome = event.Denied
+		call.ID = cmp.Or(call.ID, strings.Clone(match[1]))
 	}
 }
 
 func (d *record) openAIAgentsGeneration(data gjson.Result) {
 	output := jsonval.First(data, "output", "response", "_response")
-	d.modelInput(jsonval.First(data, "input", "_input"))
+	d.modelInput(jsonval.First(data, "input", "_input"), nil)
 	d.modelOutput(output, "output", join.Requested, openAIAgentsAdvice)
 	// The output may be the model's whole response, which knows best.
 	request, own := message.RequestOf(jsonval.First(output, "0", "@this")), message.RequestOf(data)

@@ -137,6 +137,9 @@ func (d *record) jsonSpan(v gjson.Result) {
 			s.isServer = value.Num == kindServer || strings.HasSuffix(value.Str, "SERVER")
 		case "status", "status_code":
 			s.failed = s.failed || isErrorStatus(value)
+			s.errorText = cmp.Or(s.errorText, jsonval.First(value, "message", "description").Str)
+		case "status_message":
+			s.errorText = value.Str
 		case "span_kind": // Phoenix moves it out of the attributes
 			s.set("openinference.span.kind", value)
 		case "attributes", "tags":
@@ -158,7 +161,6 @@ func (d *record) jsonSpan(v gjson.Result) {
 	if d.place.End.IsZero() && duration.Type == gjson.Number && !d.Time.IsZero() {
 		d.place.End = d.Time.Add(time.Duration(duration.Int()) * time.Microsecond)
 	}
-	s.failed = s.failed || s.get("otel.status_code").Str == "ERROR"
 	if body.Exists() {
 		d.logRecord(s, body)
 	}

@@ -172,6 +172,7 @@ func (d *record) protobufSpan(encoded []byte) {
 		name:       p.GetName(),
 		attributes: protobufAttributes(p.GetAttributes()),
 		failed:     p.GetStatus().GetCode() == tracepb.Status_STATUS_CODE_ERROR,
+		errorText:  p.GetStatus().GetMessage(),
 		isServer:   p.GetKind() == tracepb.Span_SPAN_KIND_SERVER,
 
 		hasLostAttributes: p.GetDroppedAttributesCount() > 0,

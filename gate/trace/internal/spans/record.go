@@ -73,6 +73,7 @@ func (r reader) fold(decoded **record) {
 	d.Report()
 	r.check.take(r.file, d)
 	d.place.Session = d.Session
+	d.place.Start = d.Time
 	r.spans.Add(&d.place, d.Mentions)
 	spareRecords.Put(d)
 }

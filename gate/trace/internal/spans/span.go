@@ -16,6 +16,8 @@ type span struct {
 	name             string
 	attributes       []attribute
 	failed, isServer bool
+	// errorText is the message of its status.
+	errorText string
 	// isSummary is set by a container that knows the span is not a model's own.
 	isSummary bool
 	// hasRequestInEvent means that the body of an event, which is not read, speaks of a call.
@@ -97,8 +99,17 @@ func textOf(v gjson.Result) string { return cmp.Or(v.Str, v.Raw) }
 
 func (s *span) follows(c *convention) bool {
 	v := s.get(c.marker)
-	isValue := func(value string) bool { return strings.EqualFold(value, v.Str) }
+	isValue := func(value string) bool { return strings.EqualFold(value, textOf(v)) }
 	return v.Exists() && (c.values == nil || slices.ContainsFunc(c.values, isValue))
+}
+
+func (s *span) followsAny(markers []convention) bool {
+	for i := range markers {
+		if s.follows(&markers[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // addEvent keeps an event's attributes as EVENT/KEY.
