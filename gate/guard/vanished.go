@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/agentgate/agentgate/gate/internal/git"
@@ -35,19 +36,40 @@ const noteLifetime = 32 * 24 * time.Hour
 
 func (g *Guard) notesDir() string { return filepath.Join(g.memoryDir, "written") }
 
-// noteWritten is called under the lock, for lines that have gone into the file.
+// mergeNoteEvery is in bytes, and some hundred lines.
+const mergeNoteEvery = 64 << 10
+
+// noteWritten is called under the lock, for lines that have gone into the file. It appends
+// and merges seldom, so that a line costs the same however many sessions the file has.
 func (g *Guard) noteWritten(file string, lines ...*line) {
-	name := filepath.Join(g.notesDir(), file+".gate-state")
-	before, err := os.ReadFile(name)
-	if err != nil {
-		_ = os.MkdirAll(g.notesDir(), 0o755) // writing says if this failed
-	}
 	var written event.Pruning
-	written.Merge(event.Args{JSON: string(before)})
 	for _, l := range lines {
 		written.Add(&l.stored)
 	}
-	_ = writeInPlace(name, []byte(written.Args().JSON)) // the line itself is safe
+	name := filepath.Join(g.notesDir(), file+".gate-state")
+	entry := "\n" + written.Args().JSON
+	var size int64
+	if info, err := os.Stat(name); err == nil {
+		size = info.Size()
+	} else {
+		_ = os.MkdirAll(g.notesDir(), 0o755) // writing says if this failed
+	}
+	if size%mergeNoteEvery+int64(len(entry)) >= mergeNoteEvery {
+		mergeNote(&written, name)
+		_ = writeInPlace(name, []byte(written.Args().JSON)) // the line itself is safe
+		return
+	}
+	if note, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		_, _ = note.WriteString(entry) // likewise
+		_ = note.Close()
+	}
+}
+
+func mergeNote(into *event.Pruning, name string) {
+	text, _ := os.ReadFile(name) // then it adds nothing
+	for entry := range strings.Lines(string(text)) {
+		into.Merge(event.Args{JSON: entry})
+	}
 }
 
 // vanished returns a line that stands for the files that were written here and
@@ -65,8 +87,7 @@ func (g *Guard) vanished(present map[string]int64) []event.Event {
 			_ = os.Remove(name) // or it is tried again
 			continue
 		}
-		text, _ := os.ReadFile(name)
-		gone.Merge(event.Args{JSON: string(text)})
+		mergeNote(&gone, name)
 	}
 	if gone.Until.IsZero() {
 		return nil
