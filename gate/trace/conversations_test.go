@@ -162,6 +162,8 @@ func TestApprovalsInSpans(t *testing.T) {
 		{"an interrupt that is not recorded", graph(nil, `{'decisions': [{'type': 'approve'}]}`, resumed(large)), []string{"c: pay" + large + " ran user"}},
 		{"a tool's own interrupt", graph(with(toolRun("pay", "", large), raises("'Pay?'")...), `{'type': 'accept'}`, resumed(large)),
 			[]string{"c: pay" + large + " ran user"}},
+		{"with the call's id in each span", graph(with(toolRun("pay", "call_1", large), raises("'Pay?'")...), `'approve'`,
+			span("u", "s", "r", 4, toolRun("pay", "call_1", large)...)), []string{"c: pay" + large + " ran user"}},
 		{"answered with a bare true", graph(with(toolRun("pay", "", large), raises("'Is it a gift?'")...), `True`, resumed(large)),
 			[]string{"c: pay" + large + " ran"}},
 

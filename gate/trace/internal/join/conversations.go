@@ -211,7 +211,7 @@ func (t *spanTree) assign(held []*evidence) {
 			e.conversation = &conversation{label: l, trace: t.traceIDs[e.trace], key: key}
 			t.conversations[key] = e.conversation
 		}
-		if e.context != nil && e.context.asksModel {
+		if e.asksModel {
 			e.conversation.countStep(e)
 			hasAskedModel[e.part] = true
 		}

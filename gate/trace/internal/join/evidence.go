@@ -38,6 +38,8 @@ type evidence struct {
 	partial, guessed, onlyByName, isCall bool
 	// nested marks either of two spans, one around the other, that were joined.
 	nested bool
+	// asksModel marks the first evidence of a model's span.
+	asksModel bool
 	// opensTrace means that no model's span came before it there, as when a paused run is resumed.
 	opensTrace bool
 	// isAnswered means that a model was told the call's result.
@@ -58,7 +60,6 @@ type evidence struct {
 const contextKind event.Kind = "context"
 
 type spanContext struct {
-	asksModel bool
 	recalls   []recall
 	decisions []Decision
 }

@@ -21,16 +21,20 @@ type Decision struct {
 
 // pausePairings find the call that a pause is about.
 var pausePairings = []pairing{
+	{(*evidence).askedIDKey, (*evidence).wasAskedAndCouldHavePaused},
+	{(*evidence).askedArgsKey, (*evidence).wasAskedAndCouldHavePaused},
 	{(*evidence).askedIDKey, (*evidence).couldHavePaused},
-	{(*evidence).askedArgsKey, func(call, pause *evidence) bool {
-		return call.asked != nil && call.couldHavePaused(pause)
-	}},
 	{(*evidence).askedArgsKey, (*evidence).couldHavePaused},
 	{(*evidence).askedToolKey, func(call, pause *evidence) bool {
 		return call.couldHavePaused(pause) && call.asAsked().agreesWith(pause)
 	}},
 	// Agents that work side by side count each other's steps.
 	{(*evidence).argsKey, func(call, _ *evidence) bool { return call.role != Executed }},
+}
+
+// wasAskedAndCouldHavePaused prefers the request to the run in a later trace, which is yet to be joined to it.
+func (e *evidence) wasAskedAndCouldHavePaused(pause *evidence) bool {
+	return e.asked != nil && e.couldHavePaused(pause)
 }
 
 func (e *evidence) couldHavePaused(pause *evidence) bool {
@@ -50,7 +54,7 @@ func unmaskPauses(held []*evidence) {
 		switch {
 		case e.role == AwaitsApproval && e.parent != identity.Hash(""):
 			waiting[parent] = append(waiting[parent], e)
-		case e.context != nil && e.context.asksModel:
+		case e.asksModel:
 			for _, run := range waiting[parent] {
 				class := *run.evidenceClass
 				class.role = Executed

@@ -72,11 +72,19 @@ func newSpanJoiner() *spanJoiner {
 func (j *spanJoiner) add(f *File, span *Span, mentions []Mention) {
 	trace := identity.Hash(cmp.Or(span.Trace, f.Name)) // without an id, only the file holds a trace together
 	j.tree.add(span, trace)
-	j.addContext(f, span, trace)
+	j.addTurn(span, trace)
+	// Most models' spans have nothing else to tell, and their first request can stand for them.
+	marksModel := span.AsksModel && len(mentions) > 0 && mentions[0].IsRequest() && mentions[0].Tool != ""
+	if span.Recalled != nil || span.Decisions != nil || span.AsksModel && !marksModel {
+		j.addContext(f, span, trace)
+		marksModel = false
+	}
+
 	var class *evidenceClass
 	var position uint64 // among the span's requests of that class
 	for i := range mentions {
 		e := j.newEvidence(f, span, &mentions[i], trace)
+		e.asksModel = marksModel && i == 0
 		if e.kind != event.ToolCall {
 			j.addText(e)
 			continue
@@ -102,21 +110,21 @@ func (j *spanJoiner) add(f *File, span *Span, mentions []Mention) {
 	}
 }
 
-// addContext holds what a span says of its conversation, ahead of its mentions.
-func (j *spanJoiner) addContext(f *File, span *Span, trace uint64) {
+func (j *spanJoiner) addTurn(span *Span, trace uint64) {
 	switch turn := identity.Combine(trace, identity.Hash(span.Turn)); {
 	case span.TurnHasUsage:
 		j.askedTurns[turn] = true
 	case span.Turn != "":
 		j.resumedTurns[spanKey(trace, identity.Hash(span.ID))] = turn
 	}
-	if !span.AsksModel && span.Recalled == nil && span.Decisions == nil {
-		return
-	}
+}
 
+// addContext holds what a span says of its conversation, ahead of its mentions.
+func (j *spanJoiner) addContext(f *File, span *Span, trace uint64) {
 	about := Mention{Event: event.Event{Kind: contextKind, Time: span.Start, Session: strings.Clone(span.Session)}}
 	e := j.newEvidence(f, span, &about, trace)
-	e.context = &spanContext{asksModel: span.AsksModel, decisions: span.Decisions}
+	e.asksModel = span.AsksModel
+	e.context = &spanContext{decisions: span.Decisions}
 	for i := range span.Recalled {
 		e.context.recalls = append(e.context.recalls, j.newRecall(trace, &span.Recalled[i]))
 	}

@@ -20,10 +20,11 @@ func (d *record) modelSpan(s *span, isModel bool) {
 	if isModel {
 		role = join.Requested
 	}
-	if isModel {
-		d.modelInput(s.get(modelInputs...), s)
-	} else {
+	d.place.AsksModel = isModel
+	if !isModel {
 		d.agentInput(s)
+	} else if d.Messages.Prompts || s.mayHold(modelInputs, "call", "Call", "tool") {
+		d.modelInput(s.get(modelInputs...), s)
 	}
 	for _, key := range modelOutputs {
 		for rest := s.attributes; len(rest) > 0; { // a span may have an event for each choice
@@ -103,9 +104,6 @@ func (s *span) modelRequest() (r message.Request) {
 // flat may have the messages as one attribute for each field, or be nil.
 func (d *record) modelInput(input gjson.Result, flat *span) {
 	d.place.AsksModel = true
-	if !d.Messages.Prompts && !mayHoldCalls(input) {
-		return
-	}
 	history := message.HistoryOf(input)
 	d.place.Recalled = history.LastCalls(d.Messages.Results)
 	if !d.Messages.Prompts {
@@ -120,21 +118,16 @@ func (d *record) modelInput(input gjson.Result, flat *span) {
 	d.prompts(history)
 }
 
-// mayHoldCalls spares most inputs without any the parsing.
-func mayHoldCalls(input gjson.Result) bool {
-	text := textOf(input)
-	return strings.Contains(text, "call") || strings.Contains(text, "Call") || strings.Contains(text, "tool")
-}
-
 // agentInput reads what a run was started or resumed with.
 func (d *record) agentInput(s *span) {
-	d.place.Decisions = decisionsIn(s.get(chainInputs...))
-	input := s.get(agentInputs...)
-	if strings.Contains(textOf(input), "approval") {
-		d.place.Recalled = message.HistoryOf(input).LastCalls(false)
+	if s.mayHold(chainInputs, "resume") {
+		d.place.Decisions = decisionsIn(s.get(chainInputs...))
 	}
-	if d.Messages.Prompts && s.get(genAI.marker).Str == "invoke_agent" && strings.Contains(textOf(input), `"role"`) {
-		d.prompts(message.HistoryOf(input))
+	if s.mayHold(agentInputs, "approval") {
+		d.place.Recalled = message.HistoryOf(s.get(agentInputs...)).LastCalls(false)
+	}
+	if d.Messages.Prompts && s.get(genAI.marker).Str == "invoke_agent" && s.mayHold(agentInputs, "role") {
+		d.prompts(message.HistoryOf(s.get(agentInputs...)))
 	}
 }
 

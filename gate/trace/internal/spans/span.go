@@ -67,6 +67,19 @@ func (s *span) get(keys ...string) gjson.Result {
 	return gjson.Result{}
 }
 
+// mayHold reports whether one of the attributes has one of the words. It decodes none, which spares long ones.
+func (s *span) mayHold(keys []string, words ...string) bool {
+	for i := range s.attributes {
+		a := &s.attributes[i]
+		if slices.Contains(keys, a.key) && slices.ContainsFunc(words, func(word string) bool {
+			return strings.Contains(textOf(a.value), word)
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 // getOr is get with keys to fall back on.
 func (s *span) getOr(keys, others []string) gjson.Result {
 	if v := s.get(keys...); v.Exists() {
