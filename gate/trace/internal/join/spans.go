@@ -200,7 +200,8 @@ func (j *spanJoiner) addText(e *evidence) {
 	key := identity.Of(e.arguments).With(string(e.kind)).WithNumber(e.trace)
 	isNew := e.file.joiner.seen.Add(key)
 	// Every later request of the trace repeats a prompt. But one trace may have many tests that say the same.
-	if isNew || e.role != Repeated {
+	isNewHere := e.role != Repeated && e.file.joiner.seen.Add(key.WithNumber(e.parent))
+	if isNew || isNewHere {
 		e.text = j.shelf.put(message.Result{Args: e.arguments})
 		e.arguments = ""
 		j.held = append(j.held, e)
