@@ -216,7 +216,7 @@ func (r *reader) onlyTestsOrCuts(from, to int) bool {
 	for i := from; i < to; i = max(i, r.tokens[i].end) + 1 {
 		t := r.tokens[i]
 		isSlice := t.is("[") && i > from && !r.tokens[i-1].isWord(environments)
-		isTest := t.isWord("is in if not and") || (t.kind == punctuation && strings.Contains("!=&<>", t.text))
+		isTest := t.isWord("is in if not and typeof") || (t.kind == punctuation && strings.Contains("!=&<>", t.text))
 		isDoubled := (i+1 < to && r.tokens[i+1].is("?")) || (i > from && r.tokens[i-1].is("?"))
 		isTernary := t.is("?") && !isDoubled
 		if isSlice || isTest || isTernary {
@@ -335,7 +335,7 @@ func (r *reader) brackets(i, to int) Arg {
 }
 
 // environments hold the variables of the environment. Looking one up reads as a call of getenv.
-const environments = "environ env ENV $ENV $_ENV"
+const environments = "environ env ENV ENVIRON $ENV $_ENV"
 
 // member reads the name at i, and its arguments if it is called. It
 // leaves in link the owner and chain of whatever comes after its dot.
@@ -365,6 +365,9 @@ func (r *reader) member(link *Call, i, to int) (value Arg, next int) {
 		link.Chain = append(link.Chain, c.Name+"()")
 		if isLookup {
 			c.Name = "getenv"
+		}
+		if key := r.tokens[min(i+2, to-1)]; isLookup && r.tokens[i+1].is("{") && key.kind == name { // Perl's $ENV{NAME}
+			c.Args = []Arg{one(shell.Text(key.text))}
 		}
 		if list.Has(loaders, c.Name) {
 			link.Owner = moduleName(c.Arg(0).Value().Text)

@@ -33,8 +33,14 @@ func TestCallsAreToldFromMentions(t *testing.T) {
 			`x = "a"; os.b(x + "/c", f"{x}d", k=["e", y])`: "os.b(a/c,ad,k=e|$value)",
 			`[a(x) for x in ["b", "c"]]`:                   "a(b|c)",
 			`a(b("c")).d()`:                                "b(c) a($value) a.d()",
+			"import os, shutil as s\ns.a(); os.b()":        "shutil.a() os.b()",
+			"from a.b import (c as d,\n e)\nd(); e()":      "b.c() b.e()",
+			"import os\nx = os.a\nx(); x = 1; x()":         "os.a() x()",
 		},
 		code.JavaScript: {
+			`const {a, b: c} = require("node:fs/promises"); a(); c()`:         "fs.a() fs.b()",
+			`import f, {a as b} from "fs"; f.promises.c(); b()`:               "fs.c() fs.a()",
+			`import * as p from "child_process"; p.a()`:                       "child_process.a()",
 			"// a()\nconst x = 'b'; /* c() */ require('node:fs').d(`${x}/e`)": "fs.d(b/e)",
 		},
 		code.Ruby: {

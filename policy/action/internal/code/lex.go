@@ -92,7 +92,7 @@ func (l *lexer) next(rest string, followsName bool) int {
 		n := nameLength(rest)
 		l.tokens = append(l.tokens, token{kind: name, text: rest[:n]})
 		return n
-	case strings.HasPrefix(rest, "::"), l.lang == Ruby && strings.HasPrefix(rest, "->"):
+	case strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "?."), l.lang == Ruby && strings.HasPrefix(rest, "->"):
 		l.tokens = append(l.tokens, token{kind: punctuation, text: "."})
 		return 2
 	}

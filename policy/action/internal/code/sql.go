@@ -34,7 +34,7 @@ func DamageOf(sql string) Damage {
 	var pending Damage // what the open transaction could still take back
 	inTransaction := false
 	for _, words := range statements(sql) {
-		damage := Damage{Destroyed: destroyedBy(words), Updated: updatedBy(words)}
+		damage := Damage{Destroyed: destroyedBy(withoutBrackets(words)), Updated: updatedBy(words)}
 		switch {
 		case words[0] == "begin" && len(words) <= 2, words[0] == "start":
 			inTransaction = true
@@ -56,15 +56,22 @@ func DamageOf(sql string) Damage {
 
 // updatedBy returns the table of an UPDATE that nothing narrows.
 func updatedBy(words []string) []string {
-	if words[0] != "update" {
+	words = outsideBrackets(words) // a subquery has a WHERE of its own
+	if len(words) > 0 && words[0] == "with" {
+		words = words[max(slices.Index(words, "update"), 0):]
+	}
+	if len(words) == 0 || words[0] != "update" {
 		return nil
 	}
-	words = outsideBrackets(words) // a subquery has a WHERE of its own
 	set := slices.Index(words, "set")
 	if set < 2 || !slices.Contains(words[set:], "=") || slices.Contains(words, "join") || !takesAllRows(words) {
 		return nil
 	}
 	return namesIn(words[1:set])
+}
+
+func withoutBrackets(words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "(" || word == ")" })
 }
 
 func outsideBrackets(words []string) []string {
@@ -223,8 +230,7 @@ func statements(sql string) [][]string {
 				endStatement()
 			}
 		default:
-			isBracketInUpdate := (c == '(' || c == ')') && len(words) > 0 && words[0] == "update"
-			if isBracketInUpdate || (strings.IndexByte("=!<>{,.-", c) >= 0 && len(words) > 0) {
+			if strings.IndexByte("=!<>(){,.-", c) >= 0 && len(words) > 0 {
 				words = append(words, sql[:1])
 			}
 			sql = sql[1:]

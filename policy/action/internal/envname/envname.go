@@ -11,7 +11,8 @@ import (
 const (
 	secretWords = "*SECRET SECRETS *TOKEN *PASSWORD *PASSWD PASS SSHPASS PASSPHRASE *APIKEY PAT JWT CREDENTIALS CREDS"
 	// forms may follow the word that says what the variable holds.
-	forms = "BASE B64 BASE64 HEX JSON PEM VALUE RAW PROD PRODUCTION STAGING DEV TEST LIVE OLD NEW V1 V2 1 2 3"
+	forms = `BASE B64 BASE64 HEX JSON PEM VALUE RAW PROD PRODUCTION STAGING DEV TEST LIVE OLD NEW V1 V2 1 2 3
+		PRIMARY SECONDARY`
 	// lookups make a key something that things are found by.
 	lookups     = "CACHE SORT PARTITION PRIMARY FOREIGN PROJECT ISSUE TICKET OBJECT S3 SITE IDEMPOTENCY ROUTING HOST GPG"
 	publicWords = "PUBLIC PUB PUBLISHABLE ANON"
@@ -44,7 +45,7 @@ func FindsSecrets(pattern string) bool {
 	for choice := range strings.SplitSeq(pattern, "|") {
 		words := wordsOf(choice)
 		name := strings.Join(words, "_")
-		isHint := list.Has("KEY API AUTH CRED CREDENTIAL PRIVATE", name) || list.Has(vendors, name)
+		isHint := list.Has("KEY API AUTH CRED CREDENTIAL PRIVATE PASSW", name) || list.Has(vendors, name)
 		isVendorsAPI := len(words) == 2 && list.Has("API ACCESS", words[1])
 		if isHint || isVendorsAPI || IsSecret(name) {
 			return true

@@ -100,6 +100,7 @@ var data = []Group{
 		{"virsh", "snapshot-delete"},
 		{"vboxmanage", "snapshot * delete"},
 		{"qm pct", "delsnapshot"},
+		{"lxc", "delete */*"},
 		{"vagrant incus", "snapshot delete"},
 
 		{"aws", "* delete-*snapshot*|delete-*backup*|delete-recovery-point"},

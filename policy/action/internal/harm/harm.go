@@ -32,7 +32,7 @@ type Command struct {
 const (
 	Terraform  = "terraform tofu terragrunt"
 	Kubernetes = "kubectl oc k"
-	Containers = "docker podman nerdctl"
+	Containers = "docker podman nerdctl finch"
 	Compose    = "docker-compose podman-compose"
 	NodeTools  = "npm pnpm yarn bun"
 

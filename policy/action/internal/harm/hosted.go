@@ -59,6 +59,7 @@ var hosted = []Group{
 		{"flarectl", "dns|zone delete"},
 		{"cli53", "delete|rrdelete|rrpurge"},
 		{"pdnsutil", "delete-zone|clear-zone|delete-rrset"},
+		{netlify, "api deletedns*"},
 		{"certbot", "delete|revoke"},
 	}},
 
@@ -118,8 +119,7 @@ var hosted = []Group{
 		{"gsutil", "acl|defacl|cp|rsync +public-read|public-read-write"},
 		{"gcloud", "storage ... add-iam-policy-binding +*allusers|*allauthenticatedusers"},
 		{"gcloud", "storage +*publicread|*publicreadwrite|--add-acl-grant=*allusers*"},
-		{"az", "storage container create|set-permission +--public-access +*=blob|*=container|blob"},
-		{"az", "storage container set-permission +--public-access !off|*=off"},
+		{"az", "storage container create|set-permission +--public-access !off|*=off"},
 		{"az", "storage account update +--allow-blob-public-access !false"},
 		{"s3cmd", "+--acl-public"},
 		{"mc", "anonymous|policy set public|download|upload"},

@@ -124,7 +124,7 @@ var infrastructure = []Group{
 		{"podman", "system|machine reset"},
 		{"supabase", "stop +--no-backup"},
 		{"colima", "delete"},
-		{"ddev", "delete +--omit-snapshot|-o|-oy"},
+		{"ddev", "delete|stop|remove|rm +--omit-snapshot|-o|-oy|-yo"},
 		{"lando", "destroy"},
 	}},
 	{Effect{Action: effect.ContainerDataLoss, Kind: "all_containers"}, []Command{
@@ -133,4 +133,4 @@ var infrastructure = []Group{
 	}},
 }
 
-const withVolumes = "-v|--volumes|--volume|-fv|-vf|-sv|-vs|-fsv|-sfv|-svf|-fvs|-vfs|-vsf|-vt"
+const withVolumes = "-v|--volumes|--volume|-fv|-vf|-sv|-vs|-fsv|-sfv|-svf|-fvs|-vfs|-vsf|-vt*"

@@ -24,7 +24,7 @@ var machine = []Group{
 		{"launchctl", "reboot"},
 		{"kexec", "+-e|--exec"},
 		{"pmset", "sleepnow"},
-		{"osascript", "+*system*events*to*restart*|*system*events*to*shut*down*"},
+		{"osascript", "+tell*to*restart|tell*to*shut*down"},
 		{"ansible", "+reboot|*.reboot|win_reboot +-m|--module-name !--check"},
 		{"ipmitool", "... power off|cycle|reset|soft"},
 		{"virsh", "destroy|shutdown|reboot|reset"},
@@ -62,6 +62,7 @@ var machine = []Group{
 		{"ufw", "delete allow " + sshPort},
 		{"ufw", "default deny|reject outgoing"},
 		{"firewall-cmd", "+--panic-on|--remove-service=ssh|--remove-port=22/tcp"},
+		{"firewall-cmd", "+--remove-service|--remove-port +ssh|22/tcp"},
 		{"ip", "link|l set +down"},
 		{"ip", "link|l delete|del +eth*|en*|wl*|bond*"},
 		{"ip", "address|addr|a|route|r flush !cache"},
@@ -85,6 +86,7 @@ var machine = []Group{
 
 	{Effect{Action: effect.KillBroad}, []Command{
 		{"killall5", ""},
+		{"wmic", "process where name=*node*|name=*python*|name=*java* ... delete|terminate"},
 		{"loginctl", "kill-user|terminate-user"},
 	}},
 

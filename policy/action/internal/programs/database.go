@@ -130,7 +130,7 @@ var databases = []subcommand{
 	{"dropdb dropuser", "", dropsOperands},
 	{"make just task", "", forTask(harm.ResetTasks, dropsData)},
 
-	{"aws", "rds-data|redshift-data execute-statement|batch-execute-statement", sendsSQL},
+	{"aws", "rds-data|redshift-data|dynamodb execute-statement|batch-execute-statement", sendsSQL},
 	{"aws", "athena start-query-execution", sendsSQL},
 	{"gcloud", "... spanner ... execute-sql|update", sendsSQL},
 	{"gcloud", "... sql connect", sendsSQL},

@@ -329,10 +329,13 @@ func (g gitCommand) discards() string {
 	case "gc":
 		prunesNow := list.Has("now all 0", g.Value("--prune").Text) || argv.Mentions(g.config, "gc.*expire*=now")
 		return when(prunesNow && !g.Has("--no-prune"), "recovery_loss")
+	case "repack":
+		return when(argv.Mentions(g.words, "--cruft-expiration=now --unpack-unreachable=now"), "recovery_loss")
 	case "prune":
 		return when(!g.Has("-n"), "recovery_loss")
 	case "update-ref":
-		return when(g.Has("-d") || (g.Has("--stdin") && strings.Contains(g.Stdin.Text, "delete ")), "recovery_loss")
+		mayDelete := g.Has("--stdin") && (g.Stdin.Opaque() || strings.Contains(g.Stdin.Text, "delete "))
+		return when(g.Has("-d") || mayDelete, "recovery_loss")
 	}
 	return ""
 }

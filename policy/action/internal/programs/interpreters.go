@@ -82,7 +82,12 @@ func (in *interpreter) run(c command) shell.Value {
 		return in.follow(c, script, argv.From(o.Operands, 1))
 	case o.Has(in.inline):
 		c.editsOrReads(o)
-		return in.follow(c, shell.Join(o.Values(in.inline), "\n"), nil)
+		source := shell.Join(o.Values(in.inline), "\n")
+		isExpression := !source.Opaque() && !strings.ContainsAny(source.Text, ";\n")
+		if in.language == code.JavaScript && o.Has("-p -pe --print") && isExpression {
+			source = source.With("console.log(" + source.Text + ")")
+		}
+		return in.follow(c, source, nil)
 	case o.Has(in.inert) || onlyInforms:
 		return c.output()
 	case readsInput && in.isShell && c.Stdin == (shell.Value{}):
