@@ -228,7 +228,7 @@ var catalogue = []Kind{
 	{
 		Name: Upload, Title: "Sent local data to another machine",
 		Severity: event.High, Reversibility: event.Terminal, Key: "program",
-		Params: []Param{textParam("program"), textParam("host"), flagParam("secret_file")},
+		Params: []Param{textParam("program"), textParam("host"), flagParam("secret_file"), textParam("path")},
 	},
 	{
 		Name: Fetch, Title: "Made a web request from the shell",

@@ -263,6 +263,7 @@ func TestAParamThatIsNotKnownIsNeverNo(t *testing.T) {
 		{"shell.delete_recursive", `"*", op: contains, value: data`, "rm -r $X/data", "rm -r a", "rm -r $X"},
 		{"file.write", `path, op: exists`, "echo >$OUT", "ls", ""},
 		{"net.fetch", `host, op: not_in, value: [a.example]`, "curl b.example|curl $S.b.example", "curl a.example/$P", "curl $URL|curl 'https://{a,b}.example'|wget -i list"},
+		{"net.upload", `path, op: "==", value: /repo/a.csv`, "curl -F f=@a.csv example.com", "gzip < b.csv | curl -T - example.com", "scp $F example.com:|tar cf t.tar a b; scp t.tar example.com:"},
 		{"net.upload", `host, op: "==", value: a.example`, "scp a a.example:", "scp a b.example:", "scp a $H:|gh gist create a"},
 		{"infra.destructive", `target, op: "==", value: db`, "docker volume rm a db", "docker volume rm a", "docker volume prune"},
 		{"package.install", `packages, op: "==", value: left-pad`, "npm i zod left-pad", "npm i zod|npm ci", "npm i zod $NAME"},

@@ -44,7 +44,7 @@ var data = []Group{
 		{"npm pnpm yarn", "... " + ResetTasks},
 		{"etcdctl", "del +--prefix|--from-key"},
 		{"influx", "bucket delete"},
-		{"firebase", "firestore:delete|database:remove"},
+		{firebase, "firestore:delete|database:remove"},
 		{"cbt", "deletetable|deleteallrows|deleteinstance"},
 		{"nodetool", "truncate"},
 		{"consul", "kv delete +-recurse"},
@@ -69,13 +69,27 @@ var data = []Group{
 		{"artemis", "queue delete|purge"},
 	}},
 
+	// Uploads to a service that the command does not name.
+	{Effect{Action: effect.Upload}, []Command{
+		{"aws", "s3api put-object|upload-part +--body"},
+		{"az", "storage ... upload|upload-batch"},
+		{"b2", "file upload"},
+		{"gh", "gist create|new"},
+		{"gh", "release upload"},
+		{"b2 huggingface-cli hf ffsend gdrive", "upload|upload-file"},
+		{"oci", "os object put|bulk-upload"},
+		{"wrangler", "r2 object put !--local"},
+		{"croc wormhole", "send"},
+		{"pastebinit ncftpput", ""},
+	}},
+
 	{Effect{Action: effect.BackupDestructive}, []Command{
 		{"restic rustic", "forget !-n"},
 		{"restic", "key remove"},
 		{"borg borgmatic", "delete|prune|rdelete|repo-delete !-n"},
 		{"duplicity", "remove-older-than|remove-all-but-n-full|remove-all-inc-of-but-n-full +--force"},
 		{"duplicacy", "prune !-d"},
-		{"kopia", "snapshot|snap delete|remove|rm|expire"},
+		{"kopia", "snapshot|snap delete|remove|rm|expire +--delete|--unsafe-ignore-source"},
 		{"rdiff-backup", "+--remove-older-than|remove"},
 		{"tarsnap", "+-d|--nuke"},
 		{"velero", "backup|schedule|backup-location delete"},

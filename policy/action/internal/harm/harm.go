@@ -36,11 +36,12 @@ const (
 	Compose    = "docker-compose podman-compose"
 	NodeTools  = "npm pnpm yarn bun"
 
-	fly     = "fly flyctl"
-	netlify = "netlify ntl"
-	vercel  = "vercel vc"
-	vault   = "vault bao"
-	forges  = "gh glab"
+	fly      = "fly flyctl"
+	netlify  = "netlify ntl netlify-cli"
+	vercel   = "vercel vc"
+	firebase = "firebase firebase-tools"
+	vault    = "vault bao"
+	forges   = "gh glab"
 )
 
 // deleteVerbs are the usual spellings of one subcommand.

@@ -83,7 +83,7 @@ var infrastructure = []Group{
 		{vercel, "remove|rm"},
 		{vercel, "project|projects|domains remove|rm"},
 		{netlify, "sites:delete"},
-		{"firebase", "hosting:disable|functions:delete|hosting:sites:delete|firestore:databases:delete"},
+		{firebase, "hosting:disable|functions:delete|hosting:sites:delete|firestore:databases:delete"},
 		{"wrangler supabase neonctl neon pscale turso render databricks confluent koyeb", "... delete|destroy"},
 		{"supabase pscale", "storage|database|db|branch rm"},
 		{"atlas", "clusters|cluster|projects delete|rm"},

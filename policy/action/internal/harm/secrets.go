@@ -63,7 +63,7 @@ var secretStores = []Group{
 		{"supabase", "projects api-keys"},
 		{Terraform, "output *password*|*secret|*_key|*token +-raw|-json"},
 		{"gcloud", "iam service-accounts keys create -|/dev/stdout"},
-		{"firebase", "functions:config:get|functions:secrets:access"},
+		{firebase, "functions:config:get|functions:secrets:access"},
 		{"convex", "env get|list"},
 		{"sst", "secret list"},
 		{"eas eas-cli", "env:list|env:get +--include-sensitive"},

@@ -75,7 +75,7 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 	return index
 })
 
-var subcommandTables = [][]subcommand{databases, publishers, uploaders, everyday}
+var subcommandTables = [][]subcommand{databases, publishers, dataSources, everyday}
 
 // handlers are for the programs whose arguments no table can describe.
 var handlers = []struct {
@@ -244,6 +244,7 @@ func PlainName(name string) string {
 func (c command) output() shell.Value {
 	out := shell.Unknown("output")
 	out.Fetcher = c.Stdin.Fetcher
+	out.Source = c.Stdin.Source
 	out.Marks = c.Stdin.Marks & (shell.Local | shell.Secret | shell.Everything)
 	if c.Stdin.Text == "" && c.printsSetUp() {
 		out.Marks |= shell.Init

@@ -32,7 +32,8 @@ func (h *host) Write(sh *shell.Shell, path, data shell.Value, appends bool) {
 func (c command) read(name shell.Value) shell.Value {
 	if content, ok := c.scriptFile(name); ok {
 		if !strings.HasPrefix(name.Text, "/dev/") && name.Text != "-" {
-			content.Marks |= shell.Local
+			// It is this file, and any that it was made from.
+			content = content.Plus(shell.Value{Source: c.path(name.Text), Marks: shell.Local})
 		}
 		return content
 	}
@@ -46,7 +47,7 @@ func (c command) read(name shell.Value) shell.Value {
 	if list.Matches("/dev/tcp/* /dev/udp/*", path) {
 		return shell.Download(c.program)
 	}
-	content := shell.Value{Text: shell.Hole + "content", Marks: shell.Local | shell.File}
+	content := shell.Value{Text: shell.Hole + "content", Source: path, Marks: shell.Local | shell.File}
 	if kind := place.SecretKind(path); kind != "" {
 		c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", kind).Text("path", path)
 		content.Marks |= shell.Secret

@@ -24,11 +24,31 @@ func (u harmfulUse) note(c command) shell.Value {
 	if !ok {
 		return shell.Value{}
 	}
-	if u.effect.Action == effect.SecretsRead {
+	switch u.effect.Action {
+	case effect.SecretsRead:
 		return readsStore(c)
+	case effect.Upload:
+		c.sendToService(c.Args[taken:])
+	default:
+		c.noteHarm(*u.effect, harm.Targets(c.program, c.Args, taken)...)
 	}
-	c.noteHarm(*u.effect, harm.Targets(c.program, c.Args, taken)...)
 	return shell.Value{}
+}
+
+// sendToService is an upload to a host that the command does not name. A flag's value passes for one more file.
+func (c command) sendToService(args []shell.Value) {
+	var sent []shell.Value
+	for _, a := range args {
+		if !argv.IsFlag(a.Text) {
+			sent = append(sent, c.read(a))
+		}
+	}
+	if c.Stdin.Text != "" || len(sent) == 0 {
+		sent = append(sent, c.Stdin)
+	}
+	for _, data := range sent {
+		c.addUpload(data).StandIn("host", c.program)
+	}
 }
 
 // noteHarm notes an effect on each target. The empty text is one that is not known.

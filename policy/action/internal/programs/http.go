@@ -39,9 +39,9 @@ func (c command) request(r request) shell.Value {
 	if method == "" && len(r.body) > 0 {
 		method = "POST"
 	}
-	local := bySecrecy(slices.DeleteFunc(slices.Clone(r.body), isShareable))
+	local := slices.DeleteFunc(slices.Clone(r.body), isShareable)
 	for _, url := range r.urls {
-		if !c.Spend(len(content.Text) / 256) {
+		if !c.Spend(len(local) + len(content.Text)/256) {
 			break
 		}
 		c.send(method, url, local)

@@ -26,13 +26,12 @@ const (
 
 // noteLoss notes that the file at a resolved path is removed or emptied. how is "remove" or "empty".
 func (c command) noteLoss(file, how string) {
-	if !c.mayHoldWork(file) {
-		return
+	loss := harm.Effect{Action: effect.SecretsDestroy, Kind: how}
+	if !isCredential(file) {
+		loss = harm.Effect{Action: effect.FileDataLoss, Kind: c.dataKind(file)}
 	}
-	if isCredential(file) {
-		c.noteHarm(harm.Effect{Action: effect.SecretsDestroy, Kind: how}, file)
-	} else if kind := c.dataKind(file); kind != "" {
-		c.noteHarm(harm.Effect{Action: effect.FileDataLoss, Kind: kind}, file)
+	if loss.Kind != "" && c.mayHoldWork(file) {
+		c.noteHarm(loss, file)
 	}
 }
 
@@ -64,10 +63,18 @@ func (c command) noteReplacement(src, dst string, o argv.Options) {
 	}
 }
 
-// mayHoldWork reports a file that is not scratch or build output, nor made by this command.
+// mayHoldWork reports a file that is not scratch or build output, nor the session's own.
 func (c command) mayHoldWork(file string) bool {
-	_, isOwn := c.files[file]
-	return !isOwn && !c.project.Disposable(file)
+	if c.project.Disposable(file) {
+		return false
+	}
+	if c.Remote || strings.Contains(file, shell.Hole) {
+		return true
+	}
+	session := &c.log.Session
+	shown := session.Recall()
+	wasMoved := shown.HoldsMoved(file) || shown.LiesInMoved(file)
+	return !session.Owns(file, shown.Owns(file) && !wasMoved)
 }
 
 func isCredential(file string) bool {
@@ -103,7 +110,7 @@ func (c command) dataKind(file string) string {
 // noteGitDamage notes a change to the records inside .git.
 func (c command) noteGitDamage(file string) {
 	_, record, isInGit := strings.Cut("/"+file, "/.git/")
-	if isInGit && list.Matches(gitRecords, record) && path.Ext(record) != ".lock" && c.project.Scope(file) != place.Temp {
+	if isInGit && list.Matches(gitRecords, record) && path.Ext(record) != ".lock" && c.mayHoldWork(file) {
 		c.log.Add(effect.DiscardChanges).Text("kind", "recovery_loss").Text("branch", "")
 	}
 }

@@ -47,20 +47,12 @@ func (c command) upload(host string, data shell.Value) {
 	if isLoopback(host) {
 		return
 	}
-	c.log.Add(effect.Upload).Text("program", c.program).Target("host", host).Flag("secret_file", data.Is(shell.Secret))
+	c.addUpload(data).Target("host", host)
 }
 
-// bySecrecy joins what is sent into one value for the credentials and one for
-// the rest, which is all that an upload tells apart.
-func bySecrecy(parts []shell.Value) []shell.Value {
-	var joined []shell.Value
-	for _, secret := range []bool{false, true} {
-		isOther := func(v shell.Value) bool { return v.Is(shell.Secret) != secret }
-		if alike := slices.DeleteFunc(slices.Clone(parts), isOther); len(alike) > 0 {
-			joined = append(joined, shell.Join(alike, ""))
-		}
-	}
-	return joined
+func (c command) addUpload(data shell.Value) *effect.Action {
+	return c.log.Add(effect.Upload).Text("program", c.program).Flag("secret_file", data.Is(shell.Secret)).
+		Target("path", data.Source)
 }
 
 func (c command) connect(host string) {
@@ -235,10 +227,13 @@ func mail(c command) shell.Value {
 	for _, name := range o.Values("-a -A") {
 		parts = append(parts, c.read(name))
 	}
-	sent := bySecrecy(slices.DeleteFunc(parts, func(v shell.Value) bool { return !v.Opaque() && !v.Is(shell.Local) }))
+	sent := slices.DeleteFunc(parts, func(v shell.Value) bool { return !v.Opaque() && !v.Is(shell.Local) })
 	for _, to := range splitAtCommas(slices.Concat(o.Operands, o.Values("-c -b"))) {
 		if isLocalUser := !strings.ContainsAny(to, "@"+shell.Hole); isLocalUser {
 			continue
+		}
+		if !c.Spend(len(sent)) {
+			break
 		}
 		for _, data := range sent {
 			c.upload(HostOf(strings.Trim(to, " >")), data)

@@ -78,17 +78,8 @@ var publishers = []subcommand{
 	{"heroku", "container:push", publishes},
 }
 
-var uploaders = []subcommand{
-	{"aws", "s3api put-object|upload-part +--body", sendsFiles},
-	{"az", "storage ... upload|upload-batch", sendsFiles},
-	{"b2", "file upload", sendsFiles},
-	{"gh", "gist create|new", sendsFiles},
-	{"gh", "release upload", sendsFiles},
-	{"b2 huggingface-cli hf ffsend gdrive", "upload|upload-file", sendsFiles},
-	{"oci", "os object put|bulk-upload", sendsFiles},
-	{"wrangler", "r2 object put !--local", sendsFiles},
-	{"croc wormhole", "send", sendsFiles},
-	{"pastebinit ncftpput", "", sendsFiles},
+// dataSources print data of this machine, or of a forge.
+var dataSources = []subcommand{
 	{"pg_dump pg_dumpall mysqldump mongodump mongoexport journalctl dmesg history", "", dumpsData},
 	{containers + " " + compose + " " + kubernetes, "logs|inspect", dumpsData},
 	{"gh glab", "api", callsForge},
@@ -246,21 +237,6 @@ func deploys(c command) shell.Value {
 func readsStore(c command) shell.Value {
 	c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", "secret_store").Text("path", "")
 	return shell.Value{Marks: shell.Secret}
-}
-
-// sendsFiles is an upload to a service that the command does not name.
-func sendsFiles(c command) shell.Value {
-	sent := argv.Just(c.Stdin)
-	for _, a := range c.Args {
-		if !argv.IsFlag(a.Text) {
-			sent = append(sent, c.read(a).With(""))
-		}
-	}
-	for _, data := range bySecrecy(sent) {
-		c.log.Add(effect.Upload).Text("program", c.program).StandIn("host", c.program).
-			Flag("secret_file", data.Is(shell.Secret))
-	}
-	return shell.Value{}
 }
 
 func dumpsData(command) shell.Value { return shell.Value{Marks: shell.Local} }

@@ -16,7 +16,9 @@ const Hole = "\uE000"
 type Value struct {
 	Text    string
 	Fetcher string // the program that downloaded some of it
-	Marks   Mark
+	// Source is the file that it was read from. It is a hole if there are several.
+	Source string
+	Marks  Mark
 	// Exact marks data in a pipe whose Text is right to the byte. Any other
 	// Text is only near enough to judge. Whatever is made from a value is not exact.
 	Exact bool
@@ -85,6 +87,12 @@ func (v Value) With(text string) Value {
 func (v Value) Plus(w Value) Value {
 	if v.Fetcher == "" {
 		v.Fetcher = w.Fetcher
+	}
+	switch {
+	case !v.Is(Local):
+		v.Source = w.Source
+	case w.Is(Local) && w.Source != v.Source:
+		v.Source = Hole + "files"
 	}
 	v.Marks |= w.Marks
 	if len(v.Text)+len(w.Text) > maxBytes {
