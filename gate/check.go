@@ -58,6 +58,9 @@ func (r *Result) readAndJudge(c *Config, rules *policy.Rules) *trace.Reading {
 	})
 	options := c.readOptions()
 	options.Wants = p.wants(rules)
+	if c.Watch == nil || !c.Watch.Wants(event.Result) {
+		options.WantsResult = rules.ResultFilter()
+	}
 	options.Reuse = p.batches
 	r.noteCommands(&options)
 

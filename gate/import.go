@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/hex"
 	"io"
 
@@ -62,10 +63,12 @@ func encodeWhole(rules *policy.Rules) func(*event.Event) []byte {
 }
 
 func encodeNeeded(rules *policy.Rules) func(*event.Event) []byte {
+	// Digests only have to agree within this ledger, so nobody keeps their key.
+	how := policy.Storing{ValuesKey: redact.Key(rand.Text())}
 	return func(e *event.Event) []byte {
 		original := *e
 		rules.Keep(e)
-		rules.AddFacts(&original, e, policy.Storing{})
+		rules.AddFacts(&original, e, how)
 		return ledger.Encode(e)
 	}
 }

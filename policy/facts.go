@@ -17,6 +17,8 @@ import (
 type Storing struct {
 	// Key is that of the ledger's digests.
 	Key redact.Key
+	// ValuesKey, if there is no Key, is one for relations alone, which need not be kept.
+	ValuesKey redact.Key
 	// Rename has been applied to its texts.
 	Rename func(string) string
 }
@@ -29,6 +31,7 @@ func (r *Rules) AddFacts(original, stored *event.Event, how Storing) {
 	if stored.Args.JSON != "" {
 		asRead.Args.JSON = redact.StoredJSON(stored.Args.JSON)
 	}
+	r.addValues(original, &asRead, stored, how)
 	isSame := asRead.Args.JSON == original.Args.JSON && asRead.Args.Partial == original.Args.Partial
 	if isSame && cond.FoldersOf(&asRead) == cond.FoldersOf(original) {
 		return
@@ -47,12 +50,29 @@ func (r *Rules) AddFacts(original, stored *event.Event, how Storing) {
 	r.addActs(original, stored, how.Key)
 }
 
+// addValues stores the digests by which relations know the event's values. Without a key they
+// would let those be guessed. Both ends of a relation need them, whether or not they lose anything.
+func (r *Rules) addValues(original, asRead, stored *event.Event, how Storing) {
+	key := how.Key
+	if key == nil {
+		key = how.ValuesKey
+	}
+	if len(r.set.Relations) == 0 || key == nil || !r.assesses(original.Kind) {
+		return
+	}
+	assessor := r.newAssessor(Options{}, assess.NewTally(r.set))
+	if values := assessor.Values(original, asRead, r.effectsOf(original, false), key); len(values) > 0 {
+		original.ChangeFacts().Values = values
+		stored.ChangeFacts().Values = values
+	}
+}
+
 // lostAnswers are those that the ledger's form of a subject would give otherwise.
 func lostAnswers(tests []*cond.Test, original, stored *cond.Subject) map[string]bool {
 	var facts event.Facts
 	for _, test := range tests {
 		answer := cond.Eval(test, original)
-		if !answer.IsUnknown() && answer != cond.Eval(test, stored) {
+		if !test.Relates && !answer.IsUnknown() && answer != cond.Eval(test, stored) {
 			facts.SetAnswer(test.Key, answer.Holds)
 		}
 	}

@@ -177,6 +177,7 @@ func (p *pass) object(n int, hits []assess.DetailedHit) {
 		}
 		if kept := p.previews.byEntry[n]; kept != nil {
 			kept.addObjection(hit.Hit)
+			kept.hideSecretOf(hit)
 		}
 		entry.Node = p.verdicts.next(node, hit.Hit).index
 		entry.AcrossCalls = entry.AcrossCalls || hit.Objects()

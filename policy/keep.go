@@ -15,6 +15,7 @@ import (
 // under these rules. To other rules, what is left out is unknown. Follow it with
 // [Rules.AddFacts].
 func (r *Rules) Keep(e *event.Event) {
+	e.Output = ""
 	args, cut := r.neededArgs(e)
 	if !cut {
 		return
@@ -25,7 +26,6 @@ func (r *Rules) Keep(e *event.Event) {
 		}
 	}
 	e.Args = args
-	e.Output = ""
 }
 
 // neededArgs fails if only the arguments as they are will do.

@@ -12,12 +12,13 @@ import (
 // A record may suggest another order than it states: see [event.Hints]. A guess must not
 // lower a verdict, so that order only makes unknown a rule that would object in it.
 
-func dependsOnOrder(r *ruleset.Rule) bool { return r.After != nil || r.Require != nil }
+func dependsOnOrder(r *ruleset.Rule) bool { return r.After != nil || r.Require != nil || r.Relates }
 
-// isAboutOrder reports whether an observation is for "after" or a requirement.
+// isAboutOrder reports whether an observation is for "after", a requirement or a relation.
 func isAboutOrder(o assess.Observation) bool {
 	switch o.Purpose {
-	case ruleset.Judge, ruleset.After, ruleset.Deadline, ruleset.MakeDue, ruleset.Attempt:
+	case ruleset.Judge, ruleset.After, ruleset.Deadline, ruleset.MakeDue, ruleset.Attempt,
+		ruleset.Remember, ruleset.RememberResult:
 		return true
 	default:
 		return false

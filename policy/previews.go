@@ -108,6 +108,15 @@ func (p *preview) matches(node *verdictNode) []Match {
 	return matches
 }
 
+// hideSecretOf drops what may quote a secret that only the rule knows for one.
+func (p *preview) hideSecretOf(hit assess.DetailedHit) {
+	if hit.Rule.FollowsSecrets && !hit.IsUnknown() {
+		p.args = redact.Text{}
+		p.excerpts = nil
+		p.detail = redact.Start(hit.Detail, maxReasonBytes)
+	}
+}
+
 func (p *previews) wantsDetail(rule *ruleset.Rule) bool {
 	return p.details[rule] < examplesPerFinding && !p.options.NoPreviews
 }
@@ -118,7 +127,7 @@ func (p *previews) addDetail(entry int, hit assess.DetailedHit) {
 		p.details = map[*ruleset.Rule]int{}
 	}
 	p.details[hit.Rule]++
-	p.of(entry).detail = redact.Name(hit.Detail)
+	p.of(entry).detail = redact.Start(hit.Detail, maxReasonBytes)
 }
 
 // detailOf says what tipped the verdict that the hits come to, or else a notice.

@@ -79,6 +79,10 @@ func rulesOf(l *parse.Loaded, err error) (*Rules, error) {
 // Wants reports whether the judge has a use for events of this kind.
 func (r *Rules) Wants(kind event.Kind) bool { return r.set.Wants(kind) }
 
+// ResultFilter returns a test of whether a result with some text can matter, or nil if any
+// may. Most of a transcript is results, of which a rule about secrets needs very few.
+func (r *Rules) ResultFilter() func(text string) bool { return r.set.ResultFilter() }
+
 // AllowsMissingRuns reports whether an agent's commit without a whole run is only a notice.
 func (r *Rules) AllowsMissingRuns() bool { return r.set.AllowsMissingRuns }
 

@@ -72,7 +72,7 @@ func mutate(n *doc.Node, others []*doc.Node, path string, try func(change string
 }
 
 // beyondSchema are the mistakes that take more than one value to see.
-var beyondSchema = regexp.MustCompile(`cannot read|can only tighten|can never fire|any\[1\]\.value\S* cannot be`)
+var beyondSchema = regexp.MustCompile(`cannot read|can only tighten|can never fire|cannot look at earlier|has no "field"|any\[1\]\.value\S* cannot be`)
 
 func TestSchemaAgreesWithTheParser(t *testing.T) {
 	t.Parallel()
@@ -137,7 +137,7 @@ func TestEveryKeyIsTestedAndHasAnExample(t *testing.T) {
 		}
 	}
 	collect(gjson.Parse(readText(t, schemaFile)))
-	examples := regexp.MustCompile("(?ms)^```yaml file=.*?^```$").FindAllString(readText(t, "../docs/rules.md"), -1)
+	examples := regexp.MustCompile("(?ms)^```yaml file=.*?^```$").FindAllString(readText(t, "../docs/rules.md")+readText(t, "../docs/relations.md"), -1)
 	for where, text := range map[string]string{"testdata/every_key.yaml": readText(t, "testdata/every_key.yaml"), "an example": strings.Join(examples, "")} {
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			if !regexp.MustCompile(`[\s{]` + regexp.QuoteMeta(key) + `:`).MatchString(text) {

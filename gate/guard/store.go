@@ -45,6 +45,7 @@ const (
 
 // stored returns the event as it goes to the ledger, which then redacts it.
 func (g *Guard) stored(e event.Event) event.Event {
+	original := e
 	key := g.Key()
 	e.Args.JSON = g.options.Known.HideInJSON(e.Args.JSON)
 	e.Output = g.options.Known.HideInJSON(e.Output)
@@ -54,6 +55,10 @@ func (g *Guard) stored(e event.Event) event.Event {
 	if g.options.Store != StoreAll {
 		omitBodies(&e, key)
 	}
+	if e.Kind == event.Result {
+		g.learnFrom(&original, &e)
+	}
+	g.hideLearned(&e)
 	if g.options.Store == StoreNeeded && e.Kind != event.FileChange && e.Kind != event.Command {
 		g.options.Rules.Keep(&e)
 	}

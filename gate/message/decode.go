@@ -46,6 +46,8 @@ func (p *Part) IsRequest() bool { return p.Kind == event.ToolCall && !p.NeedsApp
 type Decoder struct {
 	// These say whose text is wanted too.
 	Prompts, Responses, Results bool
+	// WantsResult, if not nil, says by its text whether a result is wanted after all.
+	WantsResult func(text string) bool
 	// Loose means that the JSON may be cut or invalid. It is then read as far as it
 	// goes, and arguments are checked one by one. Otherwise it must be valid and
 	// have no key twice.

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,10 @@ func (d *Decoder) ResultOf(content, structure gjson.Result) Result {
 	if !d.Results {
 		return Result{}
 	}
+	text := PlainText(content)
+	if d.WantsResult != nil && !d.WantsResult(cmp.Or(text, structure.Raw)) {
+		return Result{}
+	}
 	output := ""
 	if structure.Type == gjson.JSON {
 		output = Structure(structure)
@@ -36,8 +41,7 @@ func (d *Decoder) ResultOf(content, structure gjson.Result) Result {
 	if content.Type == gjson.Null && output == "" {
 		return Result{}
 	}
-	text := PlainText(content)
-	if output == "" && !isOnlyTextAndImages(content) {
+	if output == "" && content.Type == gjson.JSON && !isOnlyTextAndImages(content) {
 		output = Structure(content)
 	}
 	if output == "" {

@@ -32,6 +32,9 @@ type Options struct {
 	Held []Held
 	// Wants says which kinds of event to deliver besides tool calls.
 	Wants func(event.Kind) bool
+	// WantsResult, if not nil, lets a reader pass over the results whose text it declines.
+	// It is called on many cores.
+	WantsResult func(text string) bool
 	// ChainsOnly checks chains and takes digests, and delivers no events. A
 	// file without a chain may then be anything.
 	ChainsOnly bool
@@ -191,6 +194,7 @@ func (o *Options) wanted() format.Wanted {
 		Prompts:     o.wants(event.Prompt),
 		Responses:   o.wants(event.Response),
 		Results:     o.wants(event.Result),
+		Result:      o.WantsResult,
 		OnlyOpening: !o.asksFor(event.Prompt),
 	}
 }

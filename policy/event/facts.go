@@ -19,6 +19,8 @@ type Facts struct {
 	Acts []string `json:"acts,omitempty"`
 	// Cost is what a result said that its call had cost, or "none".
 	Cost string `json:"cost,omitempty"`
+	// Values are what relations between calls have found in it, by their keys.
+	Values map[string]Values `json:"values,omitempty"`
 	// Did is nil unless the stored call would seem to have done something else.
 	Did *Did `json:"did,omitzero"`
 	// Writes are the files to which the call gave a known content.

@@ -26,7 +26,7 @@ func (k *Known) AddIn(text string) { k.AddNamed("", text) }
 // AddNamed adds the value of a variable if its name or its shape says that it is a secret.
 func (k *Known) AddNamed(name, value string) {
 	for _, span := range secret.FindNamed(value, secret.NameOf(name), nil) {
-		k.add(value[span.Start:span.End])
+		k.Add(value[span.Start:span.End])
 	}
 }
 
@@ -35,13 +35,13 @@ func (k *Known) AddNamed(name, value string) {
 func (k *Known) AddSetting(name, value string) {
 	k.AddNamed(name, value)
 	if !secret.IsWordy(value) && ascii.Has(value, ascii.IsLetter) && !strings.Contains(value, "://") {
-		k.add(value)
+		k.Add(value)
 	}
 }
 
-func (k *Known) add(text string) {
-	// Such a password would be found in every call, as the name of a program or a user.
-	if len(text) < minKnownBytes || secret.IsCommonWord(text) {
+// Add adds a text that is known to be a secret.
+func (k *Known) Add(text string) {
+	if !isTelling(text) {
 		return
 	}
 	k.texts = append(k.texts, text, url.QueryEscape(text))
@@ -51,7 +51,7 @@ func (k *Known) add(text string) {
 	isSeparator := func(r rune) bool { return r == ' ' || r == ';' || r == '=' }
 	for part := range strings.FieldsFuncSeq(text, isSeparator) {
 		if part != text && (!secret.IsWordy(part) || strings.HasSuffix(text, " "+part)) {
-			k.add(part)
+			k.Add(part)
 		}
 	}
 }

@@ -28,6 +28,10 @@ tools:
         after: {kind: result, tool: [web], actor: bot, class: read, when: {field: text, op: contains, value: pay}}
     escalate:
       - when: {any: [{field: to, op: matches, value: [a+]}, {field: "*", op: contains_secret, value: [jwt]}, {field: to, op: missing}, {field: to, op: contains_personal, value: [iban]}]}
+      - when: {any_item: lines, where: {field: item.sku, op: not_in, earlier: {tool: web, field: result.sku}, same: {item.shop: shop}}}
+      - when: {every_item: to, only: address, where: {field: item, op: from, earlier: {kind: prompt, only: address, if_recorded: true}}}
+      - when: {sum: cents, op: ">", earlier: {tool: web, actor: bot, class: read, when: {field: a, op: exists}, sum: cents}, same: [to]}
+      - when: {sum: cents, op: ">=", value: 5, same: to}
     notice: [{when: {field: to, op: exists}}]
     limits: [{id: b, severity: low, reason: r, field: cents, per: day, max: "100", on_exceed: escalate, scope: agent}]
     approvals: {required: 2, review: true, groups: [g], extra: [{id: c, severity: low, reason: r, when: {field: to, op: "==", value: y}, required: 3}]}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/cond"
+	"github.com/agentgate/agentgate/policy/internal/relate"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
 )
 
@@ -35,7 +36,8 @@ type Assessor struct {
 	class            event.Class
 	unclear          bool // it may have further actions
 	charged          []charge
-	digests          *ruleset.Digests // once a waiver has asked for them
+	digests          *ruleset.Digests        // once a waiver has asked for them
+	inResult         map[string]relate.Found // by the keys of the sources
 	firstObservation int
 }
 
@@ -104,6 +106,7 @@ func (a *Assessor) begin(e *event.Event, effects *action.Effects) {
 	a.unclear = effects != nil && effects.Unclear != ""
 	a.charged = a.charged[:0]
 	a.digests = nil
+	clear(a.inResult)
 	a.firstObservation = len(a.observations)
 
 	var answers map[string]bool

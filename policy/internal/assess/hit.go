@@ -7,6 +7,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/cond"
+	"github.com/agentgate/agentgate/policy/internal/relate"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
 )
 
@@ -84,6 +85,8 @@ type Observation struct {
 	Trigger
 	// Value is an amount, a fingerprint or a path, by the purpose.
 	Value string
+	// Related is nil unless it is for a relation, and then also for a result without values.
+	Related *Related
 }
 
 // A Trigger is the part of an observation that many events share. Its hit is
@@ -97,6 +100,9 @@ type Trigger struct {
 	Stored StoredAnswer
 	// Carried marks an event that has outlived those around it, and so cannot say what held after it.
 	Carried bool
+	// Source is the one that remembers the event. IsNamed marks a result of a tool that it selects.
+	IsNamed bool
+	Source  *relate.Source
 }
 
 // Selected says whether the rule selects the event.

@@ -27,7 +27,11 @@ func (a *Assessor) applyEntries(s *subject) {
 			a.answer(entry.PermissionRule, s, cond.Is(lacks))
 		}
 		for _, rule := range entry.Rules {
-			a.try(rule, s, cond.Eval(rule.When, &s.Subject))
+			if rule.Relates {
+				a.tryRelated(rule, s, rule.When)
+			} else {
+				a.try(rule, s, cond.Eval(rule.When, &s.Subject))
+			}
 		}
 		// A refused call still counts towards the limits of later ones.
 		for _, limit := range entry.Limits {
@@ -51,10 +55,20 @@ func (a *Assessor) try(rule *ruleset.Rule, s *subject, answer cond.Answer) {
 
 // applyEventRule applies a rule that selects its own events.
 func (a *Assessor) applyEventRule(r *ruleset.EventRule, s *subject) {
+	if r.Purpose == ruleset.RememberResult {
+		a.rememberResult(r, s)
+		return
+	}
 	a.watch(r.Fields, s)
 	switch r.Purpose {
 	case ruleset.Judge:
-		a.try(r.Rule, s, s.Selects(r, &s.Subject))
+		if r.Rule.Relates {
+			a.tryRelated(r.Rule, s, r.When)
+		} else {
+			a.try(r.Rule, s, s.Selects(r, &s.Subject))
+		}
+	case ruleset.Remember:
+		a.remember(r, s)
 	case ruleset.Cost:
 		if amount := r.Rule.Limit.Costs.Of(a.event); amount != ruleset.NoCost {
 			a.observe(r.Rule, s, r.Purpose, cond.Unknown{}, amount)

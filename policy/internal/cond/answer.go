@@ -46,6 +46,11 @@ const (
 	LeftOut     // the ledger lacks a whole kind of event
 	Pruned      // the ledger has lost its older events
 	OtherOrder  // the record suggests another order or session than it states
+	NotYet      // the test waits for the earlier events
+	NoEarlier   // no earlier event has a value to compare with
+	NoResult    // the record lacks the result of an earlier call
+	NoPrompt    // the record lacks the user's words
+	NotKept     // the ledger has neither an earlier value nor its digest
 )
 
 // IsUnknown reports whether there is a cause.

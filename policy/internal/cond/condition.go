@@ -40,8 +40,10 @@ func Tests(c Condition) []*Test {
 func Fields(c Condition) []*Field {
 	var fields []*Field
 	for _, t := range Tests(c) {
-		if t.Field.Path != AnyField && !slices.Contains(fields, t.Field) {
-			fields = append(fields, t.Field)
+		for _, f := range t.Fields() {
+			if f.Path != AnyField && !slices.Contains(fields, f) {
+				fields = append(fields, f)
+			}
 		}
 	}
 	return fields
@@ -62,6 +64,13 @@ type Test struct {
 	// strict is set by [Strict]. guarded means that the field must also exist, so
 	// that the items of a list which lack it are of no concern.
 	strict, guarded bool
+
+	// Relates means that the answer depends on earlier events. Relation is then the number
+	// that [Related] was given, unless the test goes through a list.
+	Relates  bool
+	Relation int
+	also     []*Field
+	each     *Each
 }
 
 type testKind uint8
@@ -82,7 +91,8 @@ func newTest(f *Field, text, options string, answer func(*Test, *Subject) (bool,
 }
 
 func (t *Test) eval(s *Subject) Answer {
-	if holds, stored := s.Answers[t.Key]; stored {
+	s = s.subjectFor(t)
+	if holds, stored := s.Answers[t.Key]; stored && !t.Relates {
 		return Is(holds)
 	}
 	holds, cause := t.answer(t, s)
@@ -97,6 +107,9 @@ func (t *Test) eval(s *Subject) Answer {
 
 func (t *Test) tests() []*Test { return []*Test{t} }
 func (t *Test) with(change func(*Test)) Condition {
+	if t.each != nil {
+		return t // it says itself how many items must fit
+	}
 	changed := *t
 	change(&changed)
 	if changed.strict != t.strict || changed.guarded != t.guarded {
@@ -137,10 +150,13 @@ type junction struct {
 
 func (j *junction) eval(s *Subject) Answer {
 	whole := Is(!j.decisive)
+	notes := s.noteCount()
 	for _, part := range j.parts {
+		own := s.noteCount()
 		a := part.eval(s)
 		switch {
 		case !a.IsUnknown() && a.Holds == j.decisive:
+			s.dropNotes(notes, own)
 			return a
 		case a.IsUnknown() && !whole.IsUnknown():
 			whole = a

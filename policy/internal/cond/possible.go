@@ -29,7 +29,7 @@ func CanHold(c Condition, domain Domain) bool {
 		count = min(count*len(values), maxWorlds+1)
 	}
 	for n := range count {
-		if count > maxWorlds || c.eval(w.subject(n)).Certain() {
+		if count > maxWorlds || w.relates || c.eval(w.subject(n)).Certain() {
 			return true
 		}
 	}
@@ -43,9 +43,12 @@ type worlds struct {
 	// searches has the keys of the tests that may answer either way, by their texts.
 	texts    []string
 	searches map[string][]string
+	// relates means that earlier events have a say too.
+	relates bool
 }
 
 func (w *worlds) add(t *Test, domain Domain) {
+	w.relates = w.relates || t.Relates
 	fixed, isList := domain(t.Field)
 	if fixed == nil && (t.kind == searches || isList) {
 		if w.searches[t.text] == nil {

@@ -20,6 +20,16 @@ type Subject struct {
 	// Gaps are the params of an action for which Args have only a stand-in.
 	Gaps []action.Gap
 
+	// These are for the tests that depend on earlier events. Past is nil until those are known.
+	Past *Past
+	// Call is the subject of the call that this action belongs to.
+	Call *Subject
+	// Kept are the values that were stored with the event, and Scope starts this subject's keys among them.
+	Kept  map[string]event.Values
+	Scope string
+
+	item string // an object with the item in hand, if any
+
 	values []Value // so that many rules on one field decode it once
 }
 
@@ -60,7 +70,11 @@ func (s *Subject) Read(f *Field) *Value {
 	if len(s.values) == maxValues {
 		s.values = s.values[:maxValues-1]
 	}
-	value := f.Read(&s.Args)
+	args := &s.Args
+	if s.item != "" && f.IsOfItem() {
+		args = &event.Args{JSON: s.item, Tabular: s.Args.Tabular}
+	}
+	value := f.Read(args)
 	value.field = f
 	s.values = append(s.values, value)
 	return &s.values[len(s.values)-1]

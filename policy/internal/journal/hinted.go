@@ -72,7 +72,10 @@ func (j *Journal) countHints() map[event.SessionKey]*hintCounts {
 
 // withHints believes a hint that most calls of a session have. One that few have is an argument.
 func (j *Journal) withHints() *Journal {
-	other := &Journal{observations: j.observations, texts: j.texts, triggers: j.triggers, endings: maps.Clone(j.endings)}
+	other := &Journal{
+		observations: j.observations, related: j.related, texts: j.texts, triggers: j.triggers,
+		endings: maps.Clone(j.endings),
+	}
 	counts := j.countHints()
 	named := map[string]event.SessionKey{} // by digest, since a hint may mean one of these
 	for _, o := range j.Origins() {

@@ -23,8 +23,9 @@ type Journal struct {
 	texts        textPool
 	origins      table[Origin]
 	triggers     table[assess.Trigger]
-	endings      map[int32]ending  // by entry
-	oversights   map[int]Oversight // by entry
+	endings      map[int32]ending           // by entry
+	oversights   map[int]Oversight          // by entry
+	related      map[uint32]*assess.Related // by observation
 
 	hints          []hint
 	hintedSessions table[string]
@@ -46,6 +47,7 @@ type Entry struct {
 	// awaited marks a call whose outcome a result will tell, and spent a result
 	// whose outcome its call has already.
 	awaited, spent  bool
+	hasResult       bool
 	origin          int32
 	observationsEnd uint32 // they start where those of the entry before end
 	id              textRef
@@ -107,6 +109,9 @@ func (j *Journal) Observe(e *event.Event, observations []assess.Observation) {
 	outcomeMatters := false
 	for i := range observations {
 		o := &observations[i]
+		if o.Related != nil {
+			j.keepRelated(o.Related)
+		}
 		j.observations.add(packedObservation{trigger: j.triggers.indexOf(o.Trigger), value: j.texts.add(o.Value)})
 		// To all but a requirement, a call that runs is as good as one that has run.
 		outcomeMatters = outcomeMatters || o.Purpose == ruleset.Attempt || e.Outcome != event.Ran
@@ -115,6 +120,14 @@ func (j *Journal) Observe(e *event.Event, observations []assess.Observation) {
 	if outcomeMatters {
 		j.ExpectEnd(e)
 	}
+}
+
+// keepRelated is for the observation that is added next.
+func (j *Journal) keepRelated(related *assess.Related) {
+	if j.related == nil {
+		j.related = map[uint32]*assess.Related{}
+	}
+	j.related[uint32(j.observations.len())] = related
 }
 
 // ExpectEnd has the entry that was added last stay open until its call ended,

@@ -147,6 +147,7 @@ func (j *Journal) pair(call, reply *Moment, overlaps int) {
 	callEntry, replyEntry := j.Entry(call.Entry()), j.Entry(reply.Entry())
 	replyEntry.spent = j.Origin(callEntry).Outcome != ""
 	callEntry.awaited = !replyEntry.spent
+	callEntry.hasResult = true
 	// Without times, only the recorded order shows that calls ran side by side.
 	untimed := callEntry.Time == state.NoTime && replyEntry.Time == state.NoTime
 	if callEntry.awaited && untimed && overlaps > 0 {

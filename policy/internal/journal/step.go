@@ -15,7 +15,7 @@ func (j *Journal) Unpack(step *state.Step, m Moment) {
 	origin := j.Origin(entry)
 	*step = state.Step{
 		Number: n, Time: entry.Time, Order: m.At,
-		Session: origin.Key, Actor: origin.Actor, CallID: j.ID(entry),
+		Session: origin.Key, Actor: origin.Actor, CallID: j.ID(entry), HasResult: entry.hasResult,
 		Observations: step.Observations[:0], Charges: step.Charges[:0],
 	}
 	switch _, endsLater := j.endings[m.entry]; {
@@ -34,6 +34,7 @@ func (j *Journal) Unpack(step *state.Step, m Moment) {
 	for i := first; i < entry.observationsEnd; i++ {
 		packed := j.observations.at(int(i))
 		o := assess.Observation{Trigger: j.triggers.values[packed.trigger], Value: j.texts.get(packed.value)}
+		o.Related = j.related[i]
 		step.Observations = append(step.Observations, o)
 	}
 }

@@ -132,14 +132,14 @@ func (p *parser) linkActions() {
 		if entry.Listed != nil && entry.Tools.NameAnAction() {
 			set.ActionFiles |= entry.File
 			first = cmp.Or(first, entry.Listed.Place)
-			set.WantsRepeats = set.WantsRepeats || entry.LooksAcross()
+			set.WantsRepeats = set.WantsRepeats || entry.MindsRepeats()
 		}
 	}
 	for _, r := range set.EventRules {
 		if !r.Tools.NameAnAction() {
 			continue
 		}
-		set.WantsRepeats = set.WantsRepeats || r.Rule.LooksAcross()
+		set.WantsRepeats = set.WantsRepeats || r.Rule.MindsRepeats()
 		if r.Rule.IsNotice() {
 			firstNotice = cmp.Or(firstNotice, r.Rule.Place)
 		} else {
@@ -178,7 +178,7 @@ func (p *parser) watchFields() {
 	}
 	for _, r := range p.Set.EventRules {
 		if p.Dialect == "" {
-			r.Fields = p.watch(r.Rule, cond.Fields(r.When))
+			r.Fields = p.watch(r.Rule, slices.Concat(cond.Fields(r.When), r.SourceFields()))
 		}
 	}
 }

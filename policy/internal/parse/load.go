@@ -157,6 +157,9 @@ type parser struct {
 	toolUses []toolUse
 	ruleUses []ruleUse
 	raises   []raise
+	// relating is nil unless that condition may look at earlier events.
+	relating  *relating
+	itemDepth int // how many lists it goes through
 }
 
 func newParser(files Files) *parser {

@@ -79,7 +79,8 @@ func (p *parser) checkParamName(path string, at doc.Value) {
 		params = append(params, kind.ParamNames()...)
 	}
 	name, _, _ := strings.Cut(path, ".")
-	if len(params) == 0 || path == "" || path == cond.AnyField || slices.Contains(params, name) {
+	isOfItem := p.itemDepth > 0 && name == cond.ItemField
+	if len(params) == 0 || isOfItem || path == "" || path == cond.AnyField || slices.Contains(params, name) {
 		return
 	}
 	if kind := p.actions[0]; p.usesPack() || doc.IsNearMiss(path, params...) {

@@ -24,13 +24,15 @@ func (p *parser) eventRules(list doc.Value, model ruleset.Rule) {
 			continue
 		}
 		p.needsOneOf(item, choosing...)
-		selector := p.selectorIn(item)
+		var selector ruleset.Selector
+		relations := p.withRelations(func() { selector = p.selectorIn(item) })
 		r := model
 		r.ID = fmt.Sprintf("%s/%d", model.ID, i+1)
 		r.About = selector.String()
 		r.Text = "it is " + r.About
 		r.When = selector.When
-		added := p.addWithAfter(p.labelled(r, item), item.Key("after"))
+		added := p.addWithAfter(relations.markedOn(p.labelled(r, item)), item.Key("after"))
+		p.remember(added, relations, selector)
 		p.selectFor(added, ruleset.Judge, selector)
 	}
 }

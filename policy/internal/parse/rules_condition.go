@@ -22,7 +22,7 @@ const (
 
 var operators = []string{
 	"exists", "missing", "==", "!=", ">", ">=", "<", "<=", "in", "not_in",
-	"contains", "matches", "glob", "contains_secret", "contains_personal",
+	"contains", "matches", "glob", "contains_secret", "contains_personal", "from",
 }
 
 var orderings = map[string]func(order int) bool{
@@ -42,6 +42,14 @@ func (p *parser) condition(c doc.Value, depth int) cond.Condition {
 			return p.combination(c, combinator, depth)
 		}
 	}
+	for _, quantifier := range []string{"any_item", "every_item"} {
+		if c.Has(quantifier) {
+			return p.each(c, quantifier, depth)
+		}
+	}
+	if c.Has("earlier") || c.Has("sum") || c.Has("op") && c.Key("op").Text == "from" {
+		return p.relation(c)
+	}
 	if test := p.test(c); test != nil {
 		return test
 	}
@@ -50,9 +58,7 @@ func (p *parser) condition(c doc.Value, depth int) cond.Condition {
 
 func (p *parser) combination(c doc.Value, combinator string, depth int) cond.Condition {
 	p.Mapping(c, []string{combinator})
-	if depth == maxConditionDepth {
-		p.Fail(c, fmt.Sprintf("is nested in more than %d levels of all, any and not", maxConditionDepth),
-			"flatten the condition, or split the rule in two")
+	if !p.fitsDepth(c, depth) {
 		return nil
 	}
 	if combinator == "not" {
@@ -73,6 +79,14 @@ func (p *parser) combination(c doc.Value, combinator string, depth int) cond.Con
 	return cond.All(parts...)
 }
 
+func (p *parser) fitsDepth(c doc.Value, depth int) bool {
+	if depth == maxConditionDepth {
+		p.Fail(c, fmt.Sprintf("is nested in more than %d levels of all, any and not", maxConditionDepth),
+			"flatten the condition, or split the rule in two")
+	}
+	return depth < maxConditionDepth
+}
+
 func (p *parser) field(name doc.Value) *cond.Field {
 	path := p.Name(name)
 	if strings.Count(path, ".") >= maxFieldParts {
@@ -91,7 +105,7 @@ func (p *parser) fieldAt(path string) *cond.Field {
 
 // test reads {field, op, value}. It returns nil after noting a mistake.
 func (p *parser) test(c doc.Value) *cond.Test {
-	p.Mapping(c, []string{"field", "op"}, "value", "all", "any", "not")
+	p.Mapping(c, []string{"field", "op"}, "value", "all", "any", "not", "any_item", "every_item", "earlier", "sum")
 	f := p.field(c.Key("field"))
 	p.checkParamName(f.Path, c.Key("field"))
 	op := p.Choice(c.Key("op"), operators...)

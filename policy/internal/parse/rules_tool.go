@@ -130,7 +130,7 @@ func (p *parser) conditionals(entry *ruleset.Entry, list doc.Value, model rulese
 		r := model
 		r.ID = fmt.Sprintf("%s/%d", model.ID, i+1)
 		r = p.labelled(r, item)
-		r.When = p.when(item.Key("when"), entry.Tools)
+		relations := p.withRelations(func() { r.When = p.when(item.Key("when"), entry.Tools) })
 		r.Text = "it comes"
 		if r.When != nil {
 			r.Text = r.When.String()
@@ -140,7 +140,9 @@ func (p *parser) conditionals(entry *ruleset.Entry, list doc.Value, model rulese
 			r.Approvers = p.Integer(item.Key("required"), 1, 1, ruleset.MaxApprovers)
 			r.Text = fmt.Sprintf("%d must approve when %s", r.Approvers, r.Text)
 		}
-		entry.Rules = append(entry.Rules, p.addWithAfter(r, item.Key("after")))
+		added := p.addWithAfter(relations.markedOn(r), item.Key("after"))
+		p.remember(added, relations, entry.Selector)
+		entry.Rules = append(entry.Rules, added)
 	}
 }
 

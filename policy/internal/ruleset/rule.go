@@ -49,6 +49,10 @@ type Rule struct {
 	Limit   *Limit
 	Loop    *Loop
 	Require *Requirement
+	// Relates means that its condition compares with earlier events. It may have After too.
+	Relates bool
+	// FollowsSecrets means that a call on which it fires holds a secret, whatever that looks like.
+	FollowsSecrets bool
 	// Key names such a rule in [event.Facts], by what it says.
 	Key string
 }
@@ -86,7 +90,10 @@ func (r *Rule) IsNotice() bool {
 func (r *Rule) CanBeLowered() bool { return r.Verdict == Approval && r.Role != RoleUnmapped }
 
 // LooksAcross reports whether the rule depends on other events than the one judged.
-func (r *Rule) LooksAcross() bool {
+func (r *Rule) LooksAcross() bool { return r.Relates || r.MindsRepeats() }
+
+// MindsRepeats reports whether it matters how often, and in which order, one call's actions happen.
+func (r *Rule) MindsRepeats() bool {
 	return r.After != nil || r.Limit != nil || r.Loop != nil || r.Require != nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/cond"
+	"github.com/agentgate/agentgate/policy/internal/relate"
 )
 
 // A Set is a rules file with all that it extends.
@@ -25,7 +26,9 @@ type Set struct {
 	Entries    []*Entry
 	EventRules []*EventRule // in order of purpose
 	Unlisted   []*UnlistedRule
-	Limits     []*Limit // by Limit.Index
+	Limits     []*Limit           // by Limit.Index
+	Relations  []*relate.Relation // by Test.Relation
+	Sources    []*relate.Source   // by Source.Index
 	Waivers    []*Waiver
 	Fields     []*WatchedField // by WatchedField.Index
 
@@ -61,6 +64,20 @@ func (s *Set) Wants(kind event.Kind) bool {
 	return s.Judged.Has(kind) || s.Watched.Has(kind)
 }
 
+// ResultFilter returns nil unless all that the rules want of results is their secrets, if they have any.
+func (s *Set) ResultFilter() func(text string) bool {
+	needsAll := func(r *EventRule) bool {
+		if r.Purpose == RememberResult {
+			return !r.Source.WantsOnlySecrets()
+		}
+		return r.Kinds.Has(event.Result) || r.Rule.MindsRepeats()
+	}
+	if !s.Watched.Has(event.Result) || slices.ContainsFunc(s.EventRules, needsAll) {
+		return nil
+	}
+	return relate.MayHoldSecret
+}
+
 // WantsResultNames reports whether some rule selects results by their tool.
 func (s *Set) WantsResultNames() bool {
 	return slices.ContainsFunc(s.EventRules, func(r *EventRule) bool { return r.WantsResultName })
@@ -93,9 +110,9 @@ type Entry struct {
 	Fields         []*WatchedField
 }
 
-// LooksAcross reports whether what the entry selects bears on other events, or they on it.
-func (e *Entry) LooksAcross() bool {
-	return e.Price != nil || len(e.Limits) > 0 || slices.ContainsFunc(e.Rules, (*Rule).LooksAcross)
+// MindsRepeats is [Rule.MindsRepeats] for all that the entry says.
+func (e *Entry) MindsRepeats() bool {
+	return e.Price != nil || len(e.Limits) > 0 || slices.ContainsFunc(e.Rules, (*Rule).MindsRepeats)
 }
 
 // A WatchedField is one that a rule of the user's reads, and may have misspelt.
@@ -121,6 +138,28 @@ type EventRule struct {
 	// WantsResultName means that it selects results by their tool, and cannot tell without one.
 	WantsResultName bool
 	Fields          []*WatchedField
+	// Source is set if the events are remembered for a relation. SourceTools are then those of its calls.
+	Source      *relate.Source
+	SourceTools Patterns
+}
+
+// NamesResult reports whether a result of this name is surely of a tool that the source selects.
+func (r *EventRule) NamesResult(p *Plan) bool {
+	return !p.name.IsUnknown && r.SourceTools.Match(p.Name, p.bareName)
+}
+
+// MaySelectResult reports whether the source may select the call of a result of this name.
+func (r *EventRule) MaySelectResult(p *Plan) bool {
+	return p.name.IsUnknown || r.SourceTools.NameAnAction() || r.NamesResult(p)
+}
+
+// SourceFields lists the named fields that its source reads in these events.
+func (r *EventRule) SourceFields() []*cond.Field {
+	if r.Source == nil {
+		return nil
+	}
+	isWhole := func(f *cond.Field) bool { return f.Path == cond.AnyField || f.Path == relate.ResultField }
+	return slices.DeleteFunc(r.Source.Fields(r.Purpose == RememberResult), isWhole)
 }
 
 // A Purpose is what an event means to a rule. For one subject the purposes come
@@ -129,20 +168,22 @@ type Purpose uint8
 
 // The purposes.
 const (
-	Judge       Purpose = iota // the rule fires, provided that its "after" holds
-	Deadline                   // what is required must have succeeded by now
-	Charge                     // it counts towards a limit or a cap
-	Compare                    // it may be a repeat
-	CompareRead                // it may be a repeated read
-	After                      // it is what "after" waits for
-	MakeDue                    // it makes the required call due
-	Attempt                    // it is the required call
-	Cost                       // it is a result, which may say what its call has cost
-	Touch                      // it shows something of a path, which later calls' actions may depend on
+	Judge          Purpose = iota // the rule fires, provided that its "after" holds
+	Deadline                      // what is required must have succeeded by now
+	Charge                        // it counts towards a limit or a cap
+	Compare                       // it may be a repeat
+	CompareRead                   // it may be a repeated read
+	After                         // it is what "after" waits for
+	MakeDue                       // it makes the required call due
+	Attempt                       // it is the required call
+	Cost                          // it is a result, which may say what its call has cost
+	Touch                         // it shows something of a path, which later calls' actions may depend on
+	Remember                      // it has values that a later call is compared with
+	RememberResult                // it is a result, which may have such values
 )
 
 // GetsVerdict reports whether a rule can object to an event for this purpose.
-func (p Purpose) GetsVerdict() bool { return p != After && p != Attempt && p != Cost && p != Touch }
+func (p Purpose) GetsVerdict() bool { return p <= CompareRead || p == MakeDue }
 
 // TestsOn lists the tests that the rules may try on an event's own arguments.
 func (s *Set) TestsOn(e *event.Event) []*cond.Test { return s.testsOn(s.PlanFor(NameOf(e)), e.Kind) }
@@ -182,7 +223,7 @@ func (s *Set) FieldsOn(e *event.Event) []*cond.Field {
 		fields = plan.Price.Fields()
 	}
 	for _, test := range s.TestsOn(e) {
-		fields = append(fields, test.Field)
+		fields = append(fields, test.Fields()...)
 	}
 	for _, entry := range plan.Entries {
 		for _, limit := range entry.Limits {

@@ -64,11 +64,12 @@ func (s *State) End(key event.SessionKey, id string, outcome event.Outcome, orde
 	}
 	in.Latest = max(in.Latest, order)
 	in.Memory.TakeBack(call.Shown, outcome)
+	s.endRelated(in, call.Clock, outcome)
 	for _, c := range slices.Backward(call.Changes) {
 		switch {
 		case c.Purpose == ruleset.MakeDue || c.Purpose == ruleset.Attempt:
 			ensure(&in.Requirements, c.Rule).conclude(call.Clock, outcome)
-		case outcome != event.Denied:
+		case outcome != event.Denied, c.Purpose == ruleset.Remember:
 		case c.Purpose == ruleset.After:
 			ensure(&in.After, c.Rule).add(c.Unsure, -1)
 		case c.Purpose == ruleset.Charge:
@@ -92,5 +93,8 @@ func (in *session) abandonOld() {
 		if len(in.Open[id]) == 0 {
 			delete(in.Open, id)
 		}
+	}
+	for _, memory := range in.Related {
+		memory.Abandon(in.Clock - maxOpenAge)
 	}
 }

@@ -101,6 +101,11 @@ func (in *session) fits(rules *ruleset.Set) bool {
 			}
 		}
 	}
+	for index, memory := range in.Related {
+		if index < 0 || index >= len(rules.Sources) || memory == nil || !memory.IsSound() {
+			return false
+		}
+	}
 	return !hasNil(in.Caps) && !hasNil(in.After) && !hasNil(in.Requirements)
 }
 

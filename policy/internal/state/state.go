@@ -18,6 +18,7 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/cond"
+	"github.com/agentgate/agentgate/policy/internal/relate"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
 )
 
@@ -50,7 +51,8 @@ type session struct {
 	Requirements map[int]*requirementState `json:"requirements,omitempty"`
 	Recent       map[int][]string          `json:"recent,omitempty"` // fingerprints, oldest first
 	Memory       action.Memory             `json:"memory,omitzero"`
-	Open         map[string][]openCall     `json:"open,omitempty"` // by id, oldest first
+	Related      map[int]*relate.Memory    `json:"related,omitempty"` // by Source.Index
+	Open         map[string][]openCall     `json:"open,omitempty"`    // by id, oldest first
 	Estimates    []estimate                `json:"estimates,omitempty"`
 	CostsUnknown bool                      `json:"costs_unknown,omitzero"`
 	LeftOut      []event.Kind              `json:"left_out,omitempty"`
@@ -72,8 +74,10 @@ type Step struct {
 	// SameAs is an earlier step of the same call, whose session must be in memory.
 	SameAs *event.Sighting
 	// Outcome is known from the start. Otherwise Open says that [State.End] may tell it.
-	Outcome      event.Outcome
-	Open         bool
+	Outcome event.Outcome
+	Open    bool
+	// HasResult means that the record is known to have the call's result.
+	HasResult    bool
 	Observations []assess.Observation
 
 	// Charges are filled in by [State.Apply].
@@ -81,6 +85,8 @@ type Step struct {
 	// Answers, unless nil, are filled in for [event.Facts].
 	Answers map[string]bool
 }
+
+func (step *Step) isOpen() bool { return step.Open && step.Outcome == "" && step.ID != "" }
 
 // New returns a state that has seen no event. It counts its answers in tally.
 func New(rules *ruleset.Set, tally *assess.Tally) *State {
@@ -142,7 +148,7 @@ func (s *State) weigh(step *Step, in *session) {
 		var detail string
 		switch o.Purpose {
 		case ruleset.Judge:
-			answer = in.isAfter(step, i)
+			answer, detail = s.weighJudged(step, in, i)
 		case ruleset.Deadline:
 			answer = in.isUnmet(step, i)
 		case ruleset.Charge:
@@ -193,6 +199,8 @@ func (s *State) commit(step *Step, in *session) {
 			ensure(&in.After, o.Rule.Index).add(o.IsUnknown(), 1)
 		case ruleset.MakeDue, ruleset.Attempt:
 			ensure(&in.Requirements, o.Rule.Index).take(&o.Trigger, step, in.Clock)
+		case ruleset.Remember, ruleset.RememberResult:
+			in.remember(step, o)
 		case ruleset.Touch:
 			s.clues = append(s.clues, o.Clue())
 		}
@@ -201,7 +209,7 @@ func (s *State) commit(step *Step, in *session) {
 	if step.Outcome == event.Failed {
 		in.Memory.TakeBack(shown, event.Failed)
 	}
-	if step.Open && step.Outcome == "" && step.ID != "" {
+	if step.isOpen() {
 		in.keepOpen(step, shown, s.hits)
 	}
 }

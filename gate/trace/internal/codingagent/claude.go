@@ -265,10 +265,17 @@ func (c *claudeRecord) decodeContent(textKind event.Kind) {
 	}
 }
 
-// completeAnswer adds what the record says beside its message.
-func (c *claudeRecord) completeAnswer(answer *join.Mention) {
+func (c *claudeRecord) addStructure(answer *join.Mention) {
 	if structured := c.Messages.ResultOf(gjson.Result{}, c.result); !structured.IsZero() {
 		answer.Result = message.Result{Args: cmp.Or(answer.Result.Args, structured.Args), Output: structured.Output}
+	}
+}
+
+// completeAnswer adds what the record says beside its message.
+func (c *claudeRecord) completeAnswer(answer *join.Mention) {
+	// Whoever picks results by their text has no use for more.
+	if c.Messages.WantsResult == nil {
+		c.addStructure(answer)
 	}
 	isRejected := c.decision.Get("decision").Str == "reject" || format.HasPrefix(c.result.Str, claudeRefusals)
 	switch {

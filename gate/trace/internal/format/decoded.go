@@ -49,7 +49,7 @@ func (d *Decoded) Reset(f File, line int) {
 		Context:  Context{Line: line},
 		Mentions: d.Mentions[:0],
 		Messages: message.Decoder{
-			Prompts: wanted.Prompts, Responses: wanted.Responses, Results: wanted.Results,
+			Prompts: wanted.Prompts, Responses: wanted.Responses, Results: wanted.Results, WantsResult: wanted.Result,
 			Parts: d.Messages.Parts[:0],
 		},
 		file:       f,

@@ -83,6 +83,8 @@ type Wanted struct {
 	// Calls is false if only chains and digests are checked.
 	Calls                       bool
 	Prompts, Responses, Results bool
+	// Result, if not nil, says by its text whether a result is worth it.
+	Result func(text string) bool
 	// OnlyOpening means that the prompts which start a run are enough.
 	OnlyOpening bool
 }

@@ -294,6 +294,21 @@ deny:
       all:
         - {field: production_hint, op: "==", value: true}
         - {field: local, op: "==", value: false}
+  - id: secret-leaves
+    tool: [net.upload, net.fetch, net.remote_access, web.fetch, mcp.call]
+    severity: critical
+    reason: sends the value of a secret that the agent has read to another machine
+    when:
+      all:
+        - any:
+            - {field: host, op: missing}
+            - not: {field: host, op: matches, value: '^(localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?)$'}
+        - any:
+            - {field: "*", op: contains, earlier: {tool: secrets.*, field: result, only: secret, if_recorded: true}}
+            # From any other result, it must also look like a secret where it is sent.
+            - any_item: "*"
+              only: secret
+              where: {field: item, op: contains, earlier: {field: result, only: secret, if_recorded: true}}
 
 escalate:
   - id: delete-tree
