@@ -38,6 +38,7 @@ func TestCallsAreToldFromMentions(t *testing.T) {
 			"import os\nx = os.a\nx(); x = 1; x()":         "os.a() x()",
 		},
 		code.JavaScript: {
+			`a({from: b(), import: c(), to: "d"})`:                            "b() c() a($value|$value|d)",
 			`const {a, b: c} = require("node:fs/promises"); a(); c()`:         "fs.a() fs.b()",
 			`import f, {a as b} from "fs"; f.promises.c(); b()`:               "fs.c() fs.a()",
 			`import * as p from "child_process"; p.a()`:                       "child_process.a()",

@@ -19,7 +19,9 @@ func moduleName(written string) string {
 
 // readImport reads the import that starts at from, if one does, and returns where it ends.
 func (r *reader) readImport(from, to int) (end int, ok bool) {
-	if !r.tokens[from].isWord("import from") || from+1 == to || r.tokens[from+1].is("(") || r.lang == Ruby {
+	first := r.tokens[from]
+	mayImport := (first.isWord("import") && r.lang != Ruby) || (first.isWord("from") && r.lang == Python)
+	if !mayImport || from+1 == to || r.tokens[from+1].is("(") || r.tokens[from+1].is(":") {
 		return from, false
 	}
 	end = r.itemEnd(from, to, ";\n")
@@ -34,7 +36,7 @@ func (r *reader) readImport(from, to int) (end int, ok bool) {
 	default: // from m import a as b, c
 		at := slices.IndexFunc(words, func(t token) bool { return t.isWord("import") })
 		if at < 0 {
-			return from, false
+			return end, true // a mistake, which runs nothing
 		}
 		r.importFunctions(words[at+1:], words[at-1].text)
 		if last.is("*") {

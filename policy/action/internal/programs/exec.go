@@ -159,7 +159,7 @@ func (c command) follow() shell.Value {
 		c.runsEarlierScript(c.Name.Text)
 	}
 	c.noteUsedPaths()
-	if list.Matches("/etc/init.d/* /etc/rc.d/*", c.Name.Text) {
+	if strings.HasPrefix(c.Name.Text, "/etc/init.d/") {
 		c.Args = append(argv.Just(shell.Text(c.program)), c.Args...)
 		c.program = "service"
 	}

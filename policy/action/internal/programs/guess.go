@@ -52,14 +52,20 @@ func (c command) guess() shell.Value {
 
 // guessedCommand returns what follows the command in the arguments, or nil if there is none.
 func (c command) guessedCommand() func() shell.Value {
-	if len(c.Args) == 0 || list.Has(takesData, c.program) {
+	if len(c.Args) == 0 {
 		return nil
 	}
-	if !c.isTyped && list.Has("drop delete update alter truncate", c.program) && !argv.IsFlag(c.Args[0].Text) {
-		return c.typedSQL
+	switch c.program {
+	case "drop", "delete", "update", "alter", "truncate":
+		if !c.isTyped && !argv.IsFlag(c.Args[0].Text) {
+			return c.typedSQL
+		}
 	}
 	k := c.programs()[c.program]
 	if k != nil && (k.handler != nil || k.interpreter != nil || k.wrappers != nil) {
+		return nil
+	}
+	if k == nil && list.Has(takesData, c.program) {
 		return nil
 	}
 	ownWords := 0
@@ -68,10 +74,13 @@ func (c command) guessedCommand() func() shell.Value {
 		if i > 0 {
 			previous = c.Args[i-1].Text
 		}
-		mayBeCommand := k == nil && ownWords <= maxOwnWords
+		if k != nil && previous != "--" { // a program that the tables know has its own subcommands
+			continue
+		}
+		mayBeCommand := ownWords <= maxOwnWords
 		switch {
 		case argv.IsFlag(a.Text):
-		case k == nil && list.Has("-c --command --cmd --exec --run", previous) && c.startsKnownLine(a.Text):
+		case list.Has("-c --command --cmd --exec --run", previous) && c.startsKnownLine(a.Text):
 			return func() shell.Value { return c.runScript(c.Shell, a) }
 		case previous == "--" && c.knows(a.Text), mayBeCommand && c.startsCommand(c.Args[i:]):
 			return func() shell.Value { return c.start(c.Shell, c.Args[i:], c.Stdin) }
