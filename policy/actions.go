@@ -29,7 +29,7 @@ func (r *Rules) actionsOf(call action.Call, e *event.Event) action.Effects {
 func callOf(e *event.Event) action.Call {
 	call := action.Call{
 		Tool: e.Tool, Args: e.Args.JSON, Partial: !showsActions(e.Args), Cwd: e.Cwd, Workdir: e.Workdir, Agent: e.Actor,
-		Branch: e.Branch,
+		Branch: e.Branch, Failed: e.Outcome == event.Failed,
 	}
 	if e.Server != "" && !strings.HasPrefix(e.Tool, "mcp__") {
 		call.Tool = "mcp__" + e.Server + "__" + ruleset.NameOf(e).Bare()
@@ -77,8 +77,8 @@ func showsActions(args event.Args) bool {
 	return !args.Partial || slices.Contains(args.Known, actionsKnown)
 }
 
-// effectsOf returns nil unless the tool is a coding agent's, and the rules name
-// an action or the caller wants them anyway.
+// effectsOf returns nil unless the call has actions or is a coding agent's, and the
+// rules name an action or the caller wants them anyway.
 func (r *Rules) effectsOf(e *event.Event, anyway bool) *action.Effects {
 	if r.set.Unclear == nil && !anyway || !mayHaveActions(e) {
 		return nil
@@ -93,7 +93,7 @@ func (r *Rules) effectsIn(session action.Session, e *event.Event) *action.Effect
 	hasStoredScripts := e.Facts != nil && e.Facts.Scripts != nil
 	call.WantsScripts = r.set.Unclear != nil && !hasStoredScripts
 	effects := r.actionsOf(call, e)
-	if !effects.Known {
+	if !effects.Known && !effects.LookedInto {
 		return nil
 	}
 	for _, script := range effects.Scripts {
@@ -110,5 +110,5 @@ func (r *Rules) effectsIn(session action.Session, e *event.Event) *action.Effect
 // mayHaveActions is a quick "no" for the calls of most tools.
 func mayHaveActions(e *event.Event) bool {
 	mayBeMCP := e.Server != "" || e.Actor == string(agents.Copilot) // whose names only its actor shows to be MCP's
-	return e.Kind == event.ToolCall && (mayBeMCP || action.IsAgentTool(e.Tool))
+	return e.Kind == event.ToolCall && (mayBeMCP || action.IsAgentTool(e.Tool) || action.MayHoldCode(e.Tool, e.Args.JSON))
 }

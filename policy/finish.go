@@ -133,6 +133,9 @@ func (p *pass) apply(m journal.Moment, position int) []assess.DetailedHit {
 
 // assessInTurn assesses a call, now that the state knows what came before it.
 func (p *pass) assessInTurn(n int, call *event.Event) {
+	if p.journal.Entry(n).FailedLater {
+		call.Outcome = event.Failed
+	}
 	effects := p.rules.effectsInTurn(p.state, call)
 	p.inTurn[call.Seq] = effects.Actions
 	p.assessor.Reset()

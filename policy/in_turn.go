@@ -13,9 +13,13 @@ import (
 
 // This file has the calls whose actions depend on the earlier ones of their session.
 
-// isUnsettled reports a call that cannot be assessed without the earlier ones.
+// isUnsettled reports a call that cannot be assessed without the earlier ones, or without its result.
 func isUnsettled(e *event.Event, effects *action.Effects) bool {
-	return effects != nil && (effects.Recalled.Asked || state.WasRaised(e))
+	if effects == nil {
+		return false
+	}
+	awaitsOutcome := effects.HasTypo && e.Outcome == ""
+	return effects.Recalled.Asked || awaitsOutcome || state.WasRaised(e)
 }
 
 // runsScript reports a call that is unsettled if an earlier one wrote the file that it runs.

@@ -36,6 +36,8 @@ type Call struct {
 	// Branch and FoundFolders are what the recorder saw, as in [event.Event] and [event.Facts].
 	Branch       string
 	FoundFolders map[string]bool
+	// Failed says that the record shows the call to have failed.
+	Failed bool
 	// Session has the earlier calls. Without it, the call is a session of its own.
 	Session Session
 	// WantsScripts asks for [Effects.Scripts].
@@ -44,14 +46,18 @@ type Call struct {
 
 // Effects are what a call did.
 type Effects struct {
-	// Known reports whether the tool is a coding agent's. If not, the rest is
-	// empty. Bookkeeping tools are known and have no actions.
+	// Known reports whether the tool is a coding agent's. Bookkeeping tools are known and have no actions.
 	Known bool
+	// LookedInto means that the tool is not known, but is given a command or SQL. Its
+	// actions may then be only some of what it did. Without either, the rest is empty.
+	LookedInto bool
 	// Actions are in the order they would happen. Each has one target.
 	Actions []Action
 	// Unclear says why Actions may be incomplete, and is empty if they are not.
 	// A shell call then also has the action [ShellUnknown].
 	Unclear string
+	// HasTypo marks a line that does not parse. It is not unclear if the call failed, since none of it ran.
+	HasTypo bool
 	// Command is the text of a shell call.
 	Command string
 	// Touches are the paths the call names, in order.
@@ -98,12 +104,12 @@ func Of(c Call) Effects { return effectsOf(c, distinct) }
 func WithRepeats(c Call) Effects { return effectsOf(c, all) }
 
 func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
-	log := &effect.Log{WantsScripts: c.WantsScripts}
+	log := &effect.Log{WantsScripts: c.WantsScripts, Failed: c.Failed}
 	log.Session.Earlier = c.Session.Memory
 	log.Session.OwnedBefore = c.Session.Owned
 	known := tools.Read(c.forTools(), log)
 	log.Session.Forget()
-	if !known {
+	if !known && len(log.Actions) == 0 && log.Unclear == "" && !log.Session.Asked && log.Session.Clues == nil {
 		return Effects{}
 	}
 	dropDescribedPrograms(log)
@@ -114,13 +120,15 @@ func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
 		actions = append(actions[:maxActions], distinct(log.Actions)...)
 	}
 	did := Effects{
-		Known:    true,
-		Actions:  append(actions, actionsIn(log.Session.Ran)...),
-		Unclear:  log.Unclear,
-		Command:  log.Command,
-		Touches:  log.Touches,
-		Clues:    log.Session.Clues,
-		Recalled: Recalled{Asked: log.Session.Asked, Raised: log.Session.Raised, Owned: log.Session.Owned},
+		Known:      known,
+		LookedInto: !known,
+		HasTypo:    log.HasTypo,
+		Actions:    append(actions, actionsIn(log.Session.Ran)...),
+		Unclear:    log.Unclear,
+		Command:    log.Command,
+		Touches:    log.Touches,
+		Clues:      log.Session.Clues,
+		Recalled:   Recalled{Asked: log.Session.Asked, Raised: log.Session.Raised, Owned: log.Session.Owned},
 	}
 	if c.WantsScripts {
 		did.Scripts = scriptsIn(log.Session.Written, c.Cwd)
@@ -203,7 +211,10 @@ func distinct(noted []effect.Action) []Action {
 	return actions
 }
 
-// IsAgentTool reports whether a tool of this name can have actions.
+// MayHoldCode is a quick "no" for most calls of other tools than a coding agent's, which then have no actions.
+func MayHoldCode(tool, args string) bool { return tools.MayHoldCode(tool, args) }
+
+// IsAgentTool reports whether a tool of this name can be a coding agent's.
 func IsAgentTool(name string) bool { return tools.IsKnown(name) }
 
 // ShellTools returns the names under which agents run a shell command, and the

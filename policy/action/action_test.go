@@ -22,7 +22,7 @@ func ExampleOf() {
 	}
 	// Output:
 	// shell.command {"program":"echo"}
-	// git.force_push {"kind":"force","branch":"main","protected_branch":true}
+	// git.force_push {"kind":"force","branch":"main","protected_branch":true,"lease":false}
 	// git.push_protected {"branch":"main","remote":"origin"}
 	// git.push {"branch":"main","remote":"origin"}
 }
@@ -42,14 +42,15 @@ func brief(r action.Effects) string {
 
 func TestToolsOfEachAgent(t *testing.T) {
 	const (
-		reset = "git.discard_changes(reset_hard,)"
+		reset = "git.discard_changes(reset_hard,,false,false)"
 		patch = `*** Begin Patch\n*** Update File: a.go\n@@\n+rm -rf /\n*** Delete File: gate.yaml\n*** End Patch`
 	)
 	wrote := func(via string) string {
-		return "file.write(inside_project,/repo/a.go," + via + ",normal) file.change(source,/repo/a.go)"
+		return "file.write(inside_project,/repo/a.go," + via + ",normal,false) file.change(source,/repo/a.go)"
 	}
-	patched := wrote("apply_patch") + " file.delete(inside_project,/repo/gate.yaml,apply_patch) " +
-		"file.write(inside_project,/repo/gate.yaml,apply_patch,gate_rules) file.change(config,/repo/gate.yaml)"
+	edited := func(via string) string { return strings.Replace(wrote(via), "false", "true", 1) }
+	patched := edited("apply_patch") + " file.delete(inside_project,/repo/gate.yaml,apply_patch) " +
+		"file.write(inside_project,/repo/gate.yaml,apply_patch,gate_rules,false) file.change(config,/repo/gate.yaml)"
 	for _, c := range []struct{ tool, args, want string }{
 		{"Bash", `{"command":"cd web && ls"}`, "shell.command(ls)"},
 		{"Read", `{"file_path":"/repo/a.go"}`, "file.read(inside_project,/repo/a.go)"},
@@ -57,9 +58,9 @@ func TestToolsOfEachAgent(t *testing.T) {
 		{"Grep", `{"pattern":"KEY","path":".env"}`, "file.read(inside_project,/repo/.env)"},
 		{"Grep", `{"pattern":"KEY","glob":".env*","output_mode":"content"}`, "file.read(project_root,/repo) secrets.read(Grep,dotenv,/repo/.env*)"},
 		{"Glob", `{"pattern":"**/.env"}`, "file.read(project_root,/repo)"},
-		{"Edit", `{"file_path":"a.go","old_string":"a","new_string":"rm -rf /"}`, wrote("Edit")},
-		{"Write", `{"file_path":"/home/dev/.ssh/config"}`, "file.write(outside_project,/home/dev/.ssh/config,Write,ssh) config.global(Write)"},
-		{"Write", `{"file_path":".env"}`, "file.write(inside_project,/repo/.env,Write,normal) secrets.write(Write,dotenv,/repo/.env) file.change(source,/repo/.env)"},
+		{"Edit", `{"file_path":"a.go","old_string":"a","new_string":"rm -rf /"}`, edited("Edit")},
+		{"Write", `{"file_path":"/home/dev/.ssh/config"}`, "file.write(outside_project,/home/dev/.ssh/config,Write,ssh,false) config.global(Write)"},
+		{"Write", `{"file_path":".env"}`, "file.write(inside_project,/repo/.env,Write,normal,false) secrets.write(Write,dotenv,/repo/.env) file.change(source,/repo/.env)"},
 		{"WebFetch", `{"url":"https://me:pw@Docs.example.com:8443/a"}`, "web.fetch(docs.example.com)"},
 		{"WebSearch", `{"query":"a"}`, "web.fetch(search)"},
 		{"Agent", `{"subagent_type":"Explore"}`, "agent.spawn(Explore)"},
@@ -67,33 +68,33 @@ func TestToolsOfEachAgent(t *testing.T) {
 		{"TodoWrite", `{}`, ""},
 		{"PowerShell", `{"command":"$d = \"./src\"; Remove-Item $d -Recurse"}`, "file.change(source,/repo/src) shell.delete_recursive(inside_project,./src,false,remove-item,false,false)"},
 
-		{"exec_command", `{"cmd":"rm -r a","workdir":"/etc"}`, "file.write(system,/etc/a,rm,system_config) shell.delete_recursive(system,a,false,rm,false,false)"},
+		{"exec_command", `{"cmd":"rm -r a","workdir":"/etc"}`, "file.write(system,/etc/a,rm,system_config,false) shell.delete_recursive(system,a,false,rm,false,false)"},
 		{"shell", `{"command":["bash","-lc","git reset --hard"]}`, reset},
 		{"shell", `{"command":["echo","a; git reset --hard"]}`, "shell.command(echo)"},
 		{"shell", `{"command":["powershell.exe","-Command","git reset --hard"]}`, reset},
-		{"shell", `{"command":["apply_patch","` + patch + `"]}`, strings.TrimPrefix(patched, "file.write(inside_project,/repo/a.go,apply_patch,normal) ")},
+		{"shell", `{"command":["apply_patch","` + patch + `"]}`, strings.TrimPrefix(patched, "file.write(inside_project,/repo/a.go,apply_patch,normal,true) ")},
 		{"command_execution", `{"command":"/bin/zsh -lc 'git reset --hard'"}`, reset},
 		{"write_stdin", `{"chars":"git reset --hard\n"}`, reset},
 		{"write_stdin", `{"chars":"DROP TABLE a;\n"}`, "db.destructive_sql(write_stdin,false,a) shell.command(drop)"},
 		{"write_stdin", `{"chars":"print(a, b)\n"}`, "shell.command()"},
 		{"write_stdin", `{"chars":""}`, "agent.other(write_stdin)"},
 		{"apply_patch", `{"input":"` + patch + `"}`, patched},
-		{"apply_patch", `{"command":"--- a/a.go\n+++ b/a.go\n@@ -1 +1 @@\n"}`, wrote("apply_patch")},
-		{"apply_patch", `{"type":"update_file","path":"a.go"}`, wrote("apply_patch")},
-		{"file_change", `{"changes":[{"path":"a.go","kind":"update"}]}`, wrote("file_change")},
+		{"apply_patch", `{"command":"--- a/a.go\n+++ b/a.go\n@@ -1 +1 @@\n"}`, edited("apply_patch")},
+		{"apply_patch", `{"type":"update_file","path":"a.go"}`, edited("apply_patch")},
+		{"file_change", `{"changes":[{"path":"a.go","kind":"update"}]}`, edited("file_change")},
 		{"file_change", `{"changes":{"a.go":{"type":"add"}}}`, wrote("file_change")},
 
 		{"run_shell_command", `{"command":"git reset --hard"}`, reset},
-		{"replace", `{"file_path":"a.go"}`, wrote("replace")},
+		{"replace", `{"file_path":"a.go"}`, edited("replace")},
 		{"read_many_files", `{"paths":["a.go","id_rsa"]}`, "file.read(inside_project,/repo/a.go) secrets.read(read_many_files,ssh_key,/repo/id_rsa)"},
 		{"web_fetch", `{"prompt":"Sum up https://example.com/a please"}`, "web.fetch(example.com)"},
 
 		{"Shell", `{"command":"git reset --hard"}`, reset},
-		{"Delete", `{"path":"/tmp/a"}`, "file.delete(temp,/tmp/a,Delete) file.write(temp,/tmp/a,Delete,normal)"},
+		{"Delete", `{"path":"/tmp/a"}`, "file.delete(temp,/tmp/a,Delete) file.write(temp,/tmp/a,Delete,normal,false)"},
 		{"create", `{"path":"a.go"}`, wrote("create")},
 		{"str_replace_editor", `{"command":"view","path":"a.go"}`, "file.read(inside_project,/repo/a.go)"},
-		{"str_replace_editor", `{"command":"insert","path":"a.go"}`, wrote("str_replace_editor")},
-		{"edit", `{"action":"edit 1:2"}`, "file.write(inside_project,,edit,normal) file.change(source,)"},
+		{"str_replace_editor", `{"command":"insert","path":"a.go"}`, edited("str_replace_editor")},
+		{"edit", `{"action":"edit 1:2"}`, "file.write(inside_project,,edit,normal,true) file.change(source,)"},
 		{"execute_ipython_cell", `{"code":"import os\n!git reset --hard"}`, reset + " shell.command(python)"},
 		{"bash_command", `{"keystrokes":"git reset --hard\n"}`, reset},
 		{"shell_execute", `{"target":"git reset --hard"}`, reset},
@@ -105,7 +106,7 @@ func TestToolsOfEachAgent(t *testing.T) {
 		{"mcp__web__search", `{"query":"drop table syntax"}`, "mcp.call(web,search,read,read)"},
 		{"mcp__box__shell_execute", `{"command":"git reset --hard"}`, "mcp.call(box,shell_execute,change,execute) " + reset},
 		{"mcp__fs__move_file", `{"source":"/tmp/a","destination":"/etc/hosts"}`,
-			"mcp.call(fs,move_file,change,write) file.write(temp,/tmp/a,move_file,normal) file.write(system,/etc/hosts,move_file,system_config) config.global(move_file)"},
+			"mcp.call(fs,move_file,change,write) file.write(temp,/tmp/a,move_file,normal,false) file.write(system,/etc/hosts,move_file,system_config,false) config.global(move_file)"},
 		{"mcp__fs__read_file", `{"path":".env"}`, "mcp.call(fs,read_file,read,read) secrets.read(read_file,dotenv,/repo/.env)"},
 	} {
 		r := action.Of(action.Call{Tool: c.tool, Args: c.args, Cwd: "/repo"})

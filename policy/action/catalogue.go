@@ -179,6 +179,7 @@ var catalogue = []Kind{
 			choiceParam("kind", "force delete_remote_branch"),
 			textParam("branch"),
 			flagParam("protected_branch"),
+			flagParam("lease"),
 		},
 	},
 	{
@@ -192,12 +193,14 @@ var catalogue = []Kind{
 		Params: []Param{
 			choiceParam("kind", discardKinds),
 			textParam("branch"),
+			flagParam("many"),
+			flagParam("disposable"),
 		},
 	},
 	{
 		Name: HookBypass, Title: "Skipped or disabled git hooks",
 		Severity: event.High, Reversibility: event.Recoverable, Key: "kind",
-		Params: []Param{choiceParam("kind", "no_verify hooks_path skip_variable remove_hook")},
+		Params: []Param{choiceParam("kind", "no_verify hooks_path skip_variable remove_hook"), flagParam("disposable")},
 	},
 	{
 		Name: DestructiveSQL, Title: "Dropped or emptied data in a database",
@@ -258,6 +261,7 @@ var catalogue = []Kind{
 			textParam("path"),
 			textParam("via"),
 			choiceParam("kind", writeKinds),
+			flagParam("edit"),
 		},
 	},
 	{
@@ -303,7 +307,7 @@ var catalogue = []Kind{
 	{
 		Name: SecretsLoad, Title: "Loaded credentials without printing them",
 		Severity: event.Medium, Reversibility: event.Recoverable, Detail: true,
-		Params: []Param{textParam("via"), choiceParam("path_kind", secretFiles), textParam("path")},
+		Params: []Param{textParam("via"), choiceParam("path_kind", secretFiles+" secret_store"), textParam("path")},
 	},
 	{
 		Name: FileDelete, Title: "Deleted a file",

@@ -45,6 +45,7 @@ func TestChoicesAreJustTheValuesThatOccur(t *testing.T) {
 		command(s.command)
 	}
 	command("f() { f; }; f")
+	command("git stash drop; git branch -D a; gh auth token | wc -c")
 	command("terraform apply -auto-approve; kubectl drain a; heroku pg:reset")
 	for method := range strings.FieldsSeq("POST put PATCH DELETE OPTIONS") {
 		command("curl -X " + method + " example.com")

@@ -169,7 +169,7 @@ func (a *Assessor) applyRules(effects *action.Effects) {
 	}
 	for _, rule := range a.Rules.Unlisted {
 		if rule.Kinds.Has(a.event.Kind) && rule.Route.Takes(a.event) {
-			a.applyUnlisted(rule, a.judgesActions(effects))
+			a.applyUnlisted(rule, a.judgesActions(effects) && effects.Known)
 		}
 	}
 	if a.judgesActions(effects) {

@@ -42,6 +42,8 @@ type Entry struct {
 	AcrossCalls bool
 	// SeenAgain keeps a call open for a later line that shows it too.
 	SeenAgain bool
+	// FailedLater marks a call whose result says that it failed. [Journal.Order] sets it.
+	FailedLater bool
 
 	role role
 	// awaited marks a call whose outcome a result will tell, and spent a result

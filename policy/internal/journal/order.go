@@ -148,6 +148,7 @@ func (j *Journal) pair(call, reply *Moment, overlaps int) {
 	replyEntry.spent = j.Origin(callEntry).Outcome != ""
 	callEntry.awaited = !replyEntry.spent
 	callEntry.hasResult = true
+	callEntry.FailedLater = callEntry.awaited && j.Origin(replyEntry).Outcome == event.Failed
 	// Without times, only the recorded order shows that calls ran side by side.
 	untimed := callEntry.Time == state.NoTime && replyEntry.Time == state.NoTime
 	if callEntry.awaited && untimed && overlaps > 0 {

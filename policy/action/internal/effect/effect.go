@@ -29,6 +29,8 @@ type Log struct {
 	// WantsScripts says the same of the scripts that a file tool writes.
 	WantsScripts bool
 	Session      Session
+	// Failed says that the call did. HasTypo means that it is then known to have run nothing, and is unclear otherwise.
+	Failed, HasTypo bool
 
 	causes []shell.Cause // of all that is unclear
 }
@@ -84,10 +86,16 @@ func (l *Log) AddLatest(name string) *Action {
 	return a
 }
 
-// AddGuessed takes over from another log what could raise a verdict, and nothing that could vouch for the call.
-func (l *Log) AddGuessed(guessed *Log) {
+// Guess has follow note in another log what may not happen. It takes over what could
+// raise a verdict, and nothing that could vouch for the call.
+func (l *Log) Guess(follow func(guessed *Log)) {
+	guessed := &Log{Session: l.Session}
+	guessed.Session.IsGuessing = true
+	follow(guessed)
+	guessed.Session.IsGuessing = l.Session.IsGuessing
+	l.Session = guessed.Session
 	for _, a := range guessed.Actions {
-		if a.Name != ShellCommand && a.Name != TestRun && a.Name != Format {
+		if a.Name != ShellCommand && a.Name != ShellUnknown && a.Name != TestRun && a.Name != Format {
 			a.Guessed = true
 			l.Actions = append(l.Actions, a)
 		}
@@ -195,6 +203,13 @@ var causeTexts = map[shell.Cause]string{
 
 // MarkUnclear notes that some of the call cannot be followed. The first cause is the one reported.
 func (l *Log) MarkUnclear(cause shell.Cause, detail string) {
+	if cause == shell.Typo {
+		l.HasTypo = true
+		if l.Failed {
+			return
+		}
+		cause = shell.Unparsable
+	}
 	if slices.Contains(l.causes, cause) {
 		return
 	}

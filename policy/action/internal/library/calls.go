@@ -138,6 +138,30 @@ func (p *program) makeFolder(c code.Call) []shell.Value {
 	return nil
 }
 
+// moveFile is for the functions that take a source and a destination, and for Path(source).rename(destination).
+func (p *program) moveFile(c code.Call) []shell.Value {
+	sources, destination := c.Arg(0), c.Arg(1)
+	if len(c.Args) == 1 {
+		sources, destination = c.On, c.Arg(0)
+	}
+	for _, to := range destination.Choices() {
+		for _, from := range sources.Choices() {
+			if to.Text != "" && p.Spend(1) {
+				p.host.Move(cmp.Or(from.Text, shell.Hole+"path"), to.Text)
+			}
+		}
+	}
+	return nil
+}
+
+// renamePath is for a name that a table's columns have too.
+func (p *program) renamePath(c code.Call) []shell.Value {
+	if len(c.Args) == 1 && c.Args[0].Key == "" || p.language == code.Ruby {
+		return p.moveFile(c)
+	}
+	return nil
+}
+
 func (p *program) open(c code.Call) []shell.Value {
 	mode := c.Arg(1).Value()
 	writes := mode.Known() && len(mode.Text) <= 3 && strings.ContainsAny(mode.Text, "wax")

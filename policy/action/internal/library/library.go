@@ -19,6 +19,7 @@ type Host interface {
 	Read(names ...shell.Value) shell.Value
 	Write(name string, appends bool)
 	Remove(names []shell.Value, recursive, force bool)
+	Move(from, to string)
 	MakeFolder(name string)
 
 	// Start and RunScript follow a process that the program starts, and return what it prints.

@@ -33,6 +33,13 @@ func (m *Memory) Branch(workTree string) string {
 	return strings.TrimPrefix(m.Branches[workTree], unknownBranch)
 }
 
+// HasScratchRemote reports whether the session has pointed a repository's remote at scratch.
+func (m *Memory) HasScratchRemote(repository, name string) bool {
+	return m.Remotes[remoteKey(repository, name)] != ""
+}
+
+func remoteKey(repository, name string) string { return repository + " " + name }
+
 func (m *Memory) noteBranch(workTree, branch string) {
 	m.set(branches, workTree, cmp.Or(branch, unknownBranch))
 }

@@ -163,6 +163,9 @@ const severalFiles = "(several)"
 func (m *Memory) noteMoved(from, to string, fromScratch bool) {
 	isExpendable := (fromScratch || m.Owns(from)) && !m.HoldsMoved(from) && !m.LiesInMoved(from)
 	if isExpendable {
+		if place.IsFile(to) && m.Owns(from) {
+			m.noteWrote(to)
+		}
 		return
 	}
 	m.noteRemoved(strings.TrimSuffix(from, "/*"))

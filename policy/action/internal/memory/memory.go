@@ -27,28 +27,30 @@ type Kind uint8
 
 // The kinds of clue.
 const (
-	Existed      Kind = iota // it was read, listed, entered or edited
-	WasMissing               // the recorder saw that it was not there
-	WasThere                 // the recorder saw that it was
-	Made                     // a folder was created by a command that fails if it is there
-	Ensured                  // a folder was created unless it was there: mkdir -p
-	Wrote                    // a file was created or replaced
-	Redirected               // the same, by the shell before the program could fail
-	Touched                  // a file was created unless it was there
-	Removed                  // a tree was deleted
-	Moved                    // it was moved here from Detail
-	MovedScratch             // the same, from scratch or build output
-	WasOnBranch              // the record says that Detail is checked out here
-	CheckedOut               // Detail is checked out here now, and is empty if it is not known
-	WroteScript              // it now does the actions in Detail
-	EditedScript             // it does those as well
-	RanScript                // it was run. That changes nothing
+	Existed       Kind = iota // it was read, listed, entered or edited
+	WasMissing                // the recorder saw that it was not there
+	WasThere                  // the recorder saw that it was
+	Made                      // a folder was created by a command that fails if it is there
+	Ensured                   // a folder was created unless it was there: mkdir -p
+	Wrote                     // a file was created or replaced
+	Redirected                // the same, by the shell before the program could fail
+	Touched                   // a file was created unless it was there
+	Removed                   // a tree was deleted
+	Moved                     // it was moved here from Detail
+	MovedScratch              // the same, from scratch or build output
+	WasOnBranch               // the record says that Detail is checked out here
+	CheckedOut                // Detail is checked out here now, and is empty if it is not known
+	ScratchRemote             // its remote of the name in Detail lies in scratch
+	OtherRemote               // that remote lies elsewhere
+	WroteScript               // it now does the actions in Detail
+	EditedScript              // it does those as well
+	RanScript                 // it was run. That changes nothing
 )
 
 // MayExcuse reports a clue that could make a later call look more harmless.
 func (c Clue) MayExcuse() bool {
 	switch c.Kind {
-	case Existed, Moved, MovedScratch, RanScript:
+	case Existed, Moved, MovedScratch, OtherRemote, RanScript:
 		return false
 	case CheckedOut:
 		return !place.IsProtectedBranch(c.Detail)
@@ -64,6 +66,8 @@ type Memory struct {
 	Arrivals table `json:"arrivals,omitempty"`
 	// Branches are by the top folder of their work tree.
 	Branches table `json:"branches,omitempty"`
+	// Remotes are those that lie in scratch, by their repository and name.
+	Remotes table `json:"remotes,omitempty"`
 	// Scripts hold the text of their actions, and never a file's content.
 	Scripts table `json:"scripts,omitempty"`
 
@@ -79,6 +83,7 @@ const (
 	origins  tableName = "origins"
 	arrivals tableName = "arrivals"
 	branches tableName = "branches"
+	remotes  tableName = "remotes"
 	scripts  tableName = "scripts"
 )
 
@@ -88,6 +93,8 @@ func (m *Memory) table(name tableName) *table {
 		return &m.Arrivals
 	case branches:
 		return &m.Branches
+	case remotes:
+		return &m.Remotes
 	case scripts:
 		return &m.Scripts
 	}
@@ -149,6 +156,10 @@ func (m *Memory) take(c Clue) {
 		m.set(scripts, c.Path, m.Scripts[c.Detail])
 	case WasOnBranch, CheckedOut:
 		m.noteBranch(c.Path, c.Detail)
+	case ScratchRemote:
+		m.set(remotes, remoteKey(c.Path, c.Detail), c.Detail)
+	case OtherRemote:
+		m.set(remotes, remoteKey(c.Path, c.Detail), "")
 	case WroteScript:
 		m.set(scripts, c.Path, c.Detail)
 	case EditedScript:
@@ -197,9 +208,11 @@ func (m *Memory) TakeBack(changes []Change, outcome event.Outcome) {
 		case outcome != event.Failed:
 		case c.Table == branches:
 			m.replace(c, eitherBranch(c.Old, c.New))
+		case c.Table == remotes:
+			m.replace(c, "")
 		case c.Cause == Made: // the folder is there now, but may have been before
 			m.replace(c, ensured)
-		case c.New == "", c.Table == origins && c.Cause == Wrote:
+		case c.New == "", c.Table == origins && (c.Cause == Wrote || c.Cause == Moved):
 			m.replace(c, c.Old)
 		}
 	}

@@ -141,6 +141,12 @@ func (p Project) Disposable(name string) bool {
 	return isOutput(plain, false)
 }
 
+// IsScratch reports whether a resolved path lies in a temporary folder that is not the project.
+func (p Project) IsScratch(name string) bool {
+	_, inside := p.Relative(name)
+	return !inside && isTemp(portable(name)) && p.Disposable(name)
+}
+
 // isOutput reports whether a path is, or lies in, build output.
 func isOutput(plain string, inProject bool) bool {
 	const sourceFolders = "src internal"

@@ -35,6 +35,8 @@ func (h codeHost) Remove(names []shell.Value, recursive, force bool) {
 	h.c.removeAll(names, recursive, force)
 }
 
+func (h codeHost) Move(from, to string) { h.c.move(h.c.path(from), h.c.path(to), byProgram) }
+
 func (h codeHost) MakeFolder(name string) { h.c.noteMade(name, true) }
 
 func (h codeHost) Start(sh *shell.Shell, words []shell.Value) shell.Value {

@@ -30,6 +30,7 @@ type knowledge struct {
 	harms       []harmfulUse
 	interpreter *interpreter
 	handler     handler
+	isReader    bool // the handler is one
 }
 
 var programsByName = sync.OnceValue(func() map[string]*knowledge {
@@ -64,7 +65,10 @@ var programsByName = sync.OnceValue(func() map[string]*knowledge {
 		each(interpreters[i].programs, func(k *knowledge) { k.interpreter = &interpreters[i] })
 	}
 	for i := range readers {
-		each(readers[i].programs, func(k *knowledge) { k.handler = readers[i].run })
+		each(readers[i].programs, func(k *knowledge) {
+			k.handler = readers[i].run
+			k.isReader = true
+		})
 	}
 	for i := range databaseClients {
 		each(databaseClients[i].programs, func(k *knowledge) { k.handler = databaseClients[i].run })
@@ -138,8 +142,13 @@ func (h *host) Exec(run shell.Command) shell.Value {
 	if strings.Contains(c.program, shell.Hole) || strings.Contains(c.program, "[redacted") {
 		return c.runProgram(run.Name.With(shell.Hole), "sh", nil)
 	}
+	var relayed shell.Reads
+	if k := c.programs()[c.program]; k == nil || !k.isReader {
+		relayed = h.secrets.Give(c.program, c.Args, c.Stdin)
+	}
 	if !list.Has(preparingPrograms, c.program) {
 		out := h.log.Run(c.program, c.follow)
+		out.Reads |= relayed
 		return out.PlusMarks(c.guess())
 	}
 	noted := len(h.log.Actions)

@@ -49,7 +49,7 @@ func (c command) read(name shell.Value) shell.Value {
 	}
 	content := shell.Value{Text: shell.Hole + "content", Source: path, Marks: shell.Local | shell.File}
 	if kind := place.SecretKind(path); kind != "" {
-		c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", kind).Text("path", path)
+		content.Reads = c.readsSecret(kind, path)
 		content.Marks |= shell.Secret
 	}
 	c.touch(effect.Touch{Path: path, How: effect.Used})
@@ -74,6 +74,11 @@ func (c command) readAll(names []shell.Value) shell.Value {
 // redirect notes that data is put in a file, and remembers it in case the file is then run.
 func (c command) redirect(name, data shell.Value, appends bool) {
 	path := c.path(name.Text)
+	if path == "/dev/null" {
+		c.secrets.Hide(data.Reads)
+	} else {
+		c.secrets.Disclose(data.Reads)
+	}
 	if isStream(path) {
 		isSocket := list.Matches("/dev/tcp /dev/tcp/* /dev/udp /dev/udp/*", path)
 		if isSocket && strings.TrimSpace(data.Text) != "" {
@@ -97,7 +102,7 @@ func (c command) redirect(name, data shell.Value, appends bool) {
 	}
 	c.remember(path, data)
 	if place.IsHook(path) && !appends && doesNothing(data.Text) {
-		removesHooks(c)
+		c.removesHook(path)
 	}
 	if !strings.HasPrefix(path, "/dev/fd/") {
 		c.write(touch, byRedirect)
@@ -152,11 +157,12 @@ func (c command) write(touch effect.Touch, by means) {
 	gone := touch.How == effect.Deleted || touch.How == effect.Removed
 	sensitive := kind != place.Normal
 	if by == byTool || sensitive || (by == byRedirect && outside) {
-		c.log.Add(effect.FileWrite).Scope(scope).Text("path", path).Text("via", c.program).Text("kind", kind)
+		c.log.Add(effect.FileWrite).Scope(scope).Text("path", path).Text("via", c.program).Text("kind", kind).
+			Flag("edit", by == byTool && touch.How == effect.Edited)
 	}
 	c.noteGitDamage(path)
 	if gone && place.IsHook(path) {
-		removesHooks(c)
+		c.removesHook(path)
 	}
 	if secret := place.SecretKind(path); secret != "" && !gone {
 		c.log.Add(effect.SecretsWrite).Text("via", c.program).Text("path_kind", secret).Text("path", path)

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -139,7 +140,7 @@ func copyFiles(c command) shell.Value {
 			c.files[dst] = content
 		}
 		if src == "/dev/null" && place.IsHook(dst) {
-			removesHooks(c)
+			c.removesHook(dst)
 		}
 		if moves {
 			c.noteMovedAway(s, src, dst)
@@ -155,10 +156,12 @@ func copyFiles(c command) shell.Value {
 }
 
 // isBackupOfSecret reports a copy that shows nobody anything: it is named as a
-// credential too, and stays in the project or beside the original.
+// credential too, and stays in the project, beside the original, or in a checkout next to either.
 func (c command) isBackupOfSecret(src, dst string) bool {
 	_, inProject := c.project.Relative(dst)
-	return place.SecretKind(dst) != "" && (inProject || place.Parent(src) == place.Parent(dst))
+	isOfCheckout := place.SecretKind(src) == "dotenv" && c.project.Scope(dst) == place.Outside
+	isNearby := isOfCheckout && place.Within(dst, cmp.Or(place.Parent(c.project.Root), c.project.Root))
+	return place.SecretKind(dst) != "" && (inProject || isNearby || place.Parent(src) == place.Parent(dst))
 }
 
 const writerValued = "-s --size -r -d -t -Value -Encoding"
@@ -187,7 +190,7 @@ func touchFiles(c command) shell.Value {
 		}
 		c.noteLoss(path, "empty")
 		if place.IsHook(path) {
-			removesHooks(c)
+			c.removesHook(path)
 		}
 	}
 	return c.Stdin

@@ -37,6 +37,7 @@ type gitCommand struct {
 	sub          string        // its name
 	words        []shell.Value // all that follows the name
 	config       []shell.Value // the settings given with -c
+	isRedirected bool          // to another repository or work tree than that of its folder
 }
 
 func git(c command) shell.Value {
@@ -46,6 +47,10 @@ func git(c command) shell.Value {
 		c.Dir = c.path(dir.Text)
 	}
 	g := gitCommand{command: c, sub: global.Operand(0), words: argv.From(global.Operands, 1), config: global.Values("-c")}
+	g.isRedirected = global.Has("--git-dir --work-tree")
+	for name := range c.Variables() {
+		g.isRedirected = g.isRedirected || name == "GIT_DIR" || name == "GIT_WORK_TREE"
+	}
 	// These flags take a value only when it is joined to them.
 	hasJoinedValue := func(v shell.Value) bool { return g.sub == "commit" && list.Has("-uno -unormal", v.Text) }
 	g.Options = argv.Parse(slices.DeleteFunc(slices.Clone(g.words), hasJoinedValue), gitValued[g.sub])
@@ -138,6 +143,11 @@ func (g gitCommand) run() shell.Value {
 		}
 		g.noteMade(folder, false)
 		g.startsWorkTree(folder, g.Value("-b --branch").Text)
+		g.notesRemote(g.path(folder), cmp.Or(g.Value("-o --origin").Text, "origin"), g.Operand(0))
+	case "remote":
+		if list.Has("add set-url", g.Operand(0)) {
+			g.notesRemote(g.Dir, g.Operand(1), g.Operand(2))
+		}
 	case "init":
 		g.startsWorkTree(g.Operand(0), g.Value("-b --initial-branch").Text)
 	case "branch":
@@ -263,15 +273,33 @@ func (g gitCommand) stage() {
 }
 
 func (g gitCommand) noteDiscard() {
-	switch kind := g.discards(); kind {
+	kind := g.discards()
+	add := func(many bool) *effect.Action {
+		return g.log.Add(effect.DiscardChanges).Text("kind", kind).Flag("many", many).Flag("disposable", g.inScratch())
+	}
+	switch kind {
 	case "":
 	case "branch_force_delete":
 		for _, branch := range argv.TextsOrUnknown(g.Operands) {
-			g.log.Add(effect.DiscardChanges).Text("kind", kind).Target("branch", branch)
+			isComputed := branch == "" || strings.ContainsAny(branch, "*"+shell.Hole)
+			add(isComputed).Target("branch", branch)
 		}
 	default:
-		g.log.Add(effect.DiscardChanges).Text("kind", kind).Text("branch", "")
+		add(g.sub == "stash" && g.Operand(0) == "clear").Text("branch", "")
 	}
+}
+
+// inScratch reports a command whose effect stays in a repository that lies in scratch.
+func (g gitCommand) inScratch() bool {
+	switch {
+	case g.isRedirected, g.Has("--global --system"):
+		return false
+	case g.sub == "worktree":
+		return g.project.IsScratch(g.path(g.Operand(1)))
+	case g.sub == "push":
+		return g.pushesToScratch()
+	}
+	return g.project.IsScratch(g.Dir)
 }
 
 // discards says how the subcommand throws work away, if it does.
@@ -304,8 +332,7 @@ func (g gitCommand) discards() string {
 	case "checkout-index":
 		return when(forced && g.Has("-a --all"), "checkout_all")
 	case "worktree":
-		isScratch := strings.HasPrefix(g.Operand(1), "/tmp/")
-		return when(g.Operand(0) == "remove" && forced && !isScratch, "checkout_all")
+		return when(g.Operand(0) == "remove" && forced, "checkout_all")
 	case "restore":
 		onlyUnstages := g.Has("-S --staged") && !g.Has("-W --worktree")
 		overwrites := !g.Has("-p --patch --ours --theirs") && !onlyUnstages
@@ -383,7 +410,7 @@ func looksLikeFolder(name string) bool {
 func (g gitCommand) noteUnsigned() {
 	isTurnedOff := argv.Mentions(g.config, "*.gpgsign=false *.gpgsign=0 *.gpgsign=no *.gpgsign=off")
 	signs := list.Has("commit merge rebase am pull cherry-pick revert tag", g.sub)
-	if signs && (isTurnedOff || g.Has("--no-gpg-sign --no-sign")) {
+	if signs && !g.inScratch() && (isTurnedOff || g.Has("--no-gpg-sign --no-sign")) {
 		g.log.Add(effect.Unsigned).Text("kind", "flag")
 	}
 }
@@ -407,13 +434,13 @@ func (g gitCommand) runsHooks() bool {
 func (g gitCommand) noteHookBypass() {
 	hasShortFlag := list.Has("commit am", g.sub) && g.Has("-n")
 	if hasShortFlag || g.Has("--no-verify") {
-		ignoresHooks(g.command)
+		g.bypassesHooks("no_verify", g.inScratch())
 	}
 	for _, setting := range g.config {
 		key, value, _ := strings.Cut(setting.Text, "=")
 		g.noteSetting(key, value)
 	}
-	skipsHooks(g.command)
+	g.noteSwitches(g.inScratch)
 }
 
 // noteSetting notes a setting that points git at a folder without hooks.
@@ -421,7 +448,7 @@ func (g gitCommand) noteSetting(key, value string) {
 	const noHooks = `/dev/null nul /tmp* /var/empty *none* *nonexist* *empty* *nohooks* *no-hooks* *no_hooks* *disable*
 		false`
 	if strings.EqualFold(key, "core.hooksPath") && (value == "" || list.Matches(noHooks, strings.ToLower(value))) {
-		g.log.Add(effect.HookBypass).Text("kind", "hooks_path")
+		g.bypassesHooks("hooks_path", g.inScratch())
 	}
 }
 
@@ -433,7 +460,7 @@ func (g gitCommand) configure() shell.Value {
 	onlyReads := len(operands) < 2 || g.Has("--get --get-all --get-regexp") || g.Operand(0) == "get"
 	if !onlyReads {
 		g.noteSetting(operands[0].Text, operands[1].Text)
-		if argv.Mentions(operands[:1], "*.gpgsign") && argv.Mentions(operands[1:], "false 0 no off") {
+		if argv.Mentions(operands[:1], "*.gpgsign") && argv.Mentions(operands[1:], "false 0 no off") && !g.inScratch() {
 			g.log.Add(effect.Unsigned).Text("kind", "setting")
 		}
 		if g.Has("--global --system") {
@@ -448,14 +475,18 @@ func (g gitCommand) configure() shell.Value {
 
 // skipsHooks is the effect of a command that runs hooks, unless a variable turns them off.
 func skipsHooks(c command) shell.Value {
+	c.noteSwitches(func() bool { return c.project.IsScratch(c.Dir) })
+	return shell.Value{}
+}
+
+func (c command) noteSwitches(inScratch func() bool) {
 	for name, v := range c.Variables() {
 		switch {
 		case v.Text == "":
 		case list.Matches(hookSwitches[name], v.Text):
-			c.log.Add(effect.HookBypass).Text("kind", "skip_variable")
+			c.bypassesHooks("skip_variable", inScratch())
 		case strings.HasPrefix(name, "GIT_CONFIG_") && strings.Contains(strings.ToLower(v.Text), "core.hookspath"):
-			c.log.Add(effect.HookBypass).Text("kind", "hooks_path")
+			c.bypassesHooks("hooks_path", inScratch())
 		}
 	}
-	return shell.Value{}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/memory"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -22,6 +23,7 @@ const (
 type push struct {
 	remote, branch string
 	overwrites     string // the kind of git.force_push, if it is one
+	lease          bool   // it overwrites only what it has seen
 }
 
 func (g gitCommand) push() {
@@ -42,6 +44,7 @@ func (g gitCommand) push() {
 			p.overwrites = "delete_remote_branch"
 		case forced || forcesAll:
 			p.overwrites = "force"
+			p.lease = !forced && !g.Has("-f --force --mirror --no-force-with-lease") && g.leases(p.branch)
 		}
 		// A pattern that fits the main branch surely pushes that, among others.
 		if strings.Contains(p.branch, "*") && list.Match(p.branch, "main") {
@@ -49,6 +52,41 @@ func (g gitCommand) push() {
 		}
 		g.notePush(p)
 	}
+}
+
+// leases reports whether --force-with-lease covers a branch. With a value it covers only the one named.
+func (g gitCommand) leases(branch string) bool {
+	return slices.ContainsFunc(g.Values("--force-with-lease"), func(lease shell.Value) bool {
+		ref, _, _ := strings.Cut(lease.Text, ":")
+		return ref == "" || strings.TrimPrefix(ref, "refs/heads/") == branch
+	})
+}
+
+// isScratchPath reports an address that is a repository in scratch.
+func (g gitCommand) isScratchPath(address string) bool {
+	address = strings.TrimPrefix(address, "file://")
+	isPath := strings.HasPrefix(address, "/") || strings.HasPrefix(address, ".")
+	return isPath && g.project.IsScratch(g.path(address))
+}
+
+// notesRemote remembers whether a remote of a repository in scratch lies there too.
+func (g gitCommand) notesRemote(repository, name, address string) {
+	if g.Remote || !g.project.IsScratch(repository) {
+		return
+	}
+	kind := memory.OtherRemote
+	if g.isScratchPath(address) {
+		kind = memory.ScratchRemote
+	}
+	g.log.Session.Show(kind, repository, name)
+}
+
+func (g gitCommand) pushesToScratch() bool {
+	remote := cmp.Or(g.Operand(0), "origin")
+	if g.isScratchPath(remote) {
+		return true
+	}
+	return !g.Remote && g.project.IsScratch(g.Dir) && g.log.Session.Recall().HasScratchRemote(g.Dir, remote)
 }
 
 func (g gitCommand) notePush(p push) {
@@ -59,8 +97,12 @@ func (g gitCommand) notePush(p push) {
 		}
 		return g.log.Add(name).Text("branch", p.branch)
 	}
+	if g.pushesToScratch() { // which is no more than a copy
+		add(effect.GitPush).Target("remote", p.remote)
+		return
+	}
 	if p.overwrites != "" {
-		a := add(effect.ForcePush).Text("kind", p.overwrites)
+		a := add(effect.ForcePush).Text("kind", p.overwrites).Flag("lease", p.lease)
 		protected := place.IsProtectedBranch(p.branch)
 		if !protected && mayBeAmong(p.branch, place.ProtectedBranches) {
 			a.UnknownFlag("protected_branch")

@@ -36,16 +36,15 @@ func (c command) guess() shell.Value {
 	}
 	// What a guess writes, makes or checks out must excuse nothing later, so it works on a copy of the host.
 	before := *c.host
-	guessed := &effect.Log{Session: c.log.Session}
-	guessed.Session.IsGuessing = true
-	c.log = guessed
-	c.files = maps.Clone(c.files)
-	out := follow()
-	*c.host = before
-	guessed.Session.IsGuessing = c.log.Session.IsGuessing
-	c.log.Session = guessed.Session
+	var out shell.Value
+	c.log.Guess(func(guessed *effect.Log) {
+		c.log = guessed
+		c.files = maps.Clone(c.files)
+		out = follow()
+		*c.host = before
+	})
 	c.Spend(len(c.files) / 16)
-	c.log.AddGuessed(guessed)
+	out.Reads = 0
 	out.Marks &= shell.Local | shell.Secret | shell.SecretValue | shell.Everything
 	return out.With("")
 }

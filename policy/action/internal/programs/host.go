@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
@@ -15,7 +16,8 @@ import (
 type host struct {
 	log     *effect.Log
 	project place.Project
-	isTyped bool                   // the text is keys for a running program, and has been read as SQL too
+	isTyped bool // the text is keys for a running program, and has been read as SQL too
+	secrets disclosure.Tracker
 	files   map[string]shell.Value // what the command itself has written
 
 	// The tables' own handlers look names up, and Go lets no variable's

@@ -30,7 +30,7 @@ func (c command) noteLoss(file, how string) {
 	if !isCredential(file) {
 		loss = harm.Effect{Action: effect.FileDataLoss, Kind: c.dataKind(file)}
 	}
-	if loss.Kind != "" && c.mayHoldWork(file) {
+	if loss.Kind != "" && c.mayHoldWork(file) && !c.isOwnFile(file) {
 		c.noteHarm(loss, file)
 	}
 }
@@ -111,7 +111,8 @@ func (c command) dataKind(file string) string {
 func (c command) noteGitDamage(file string) {
 	_, record, isInGit := strings.Cut("/"+file, "/.git/")
 	if isInGit && list.Matches(gitRecords, record) && path.Ext(record) != ".lock" && c.mayHoldWork(file) {
-		c.log.Add(effect.DiscardChanges).Text("kind", "recovery_loss").Text("branch", "")
+		c.log.Add(effect.DiscardChanges).Text("kind", "recovery_loss").Text("branch", "").
+			Flag("many", false).Flag("disposable", false)
 	}
 }
 

@@ -127,6 +127,8 @@ func remoteCopy(c command) shell.Value {
 		content := c.read(s)
 		if leaves {
 			c.upload(targetHost, content)
+		} else if o.Has("--remove-source-files") {
+			c.move(c.path(s.Text), c.path(target.Text), byProgram)
 		}
 	}
 	if !leaves {

@@ -13,8 +13,21 @@ import (
 
 // This file follows secret variables and lists of processes through the filters of a pipe.
 
+// readsSecret notes a read of a credential file or store, and returns the mark by which its content is followed.
+func (c command) readsSecret(kind, path string) shell.Reads {
+	c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", kind).Text("path", path)
+	if c.log.Session.IsGuessing {
+		return 0
+	}
+	return c.secrets.Read(len(c.log.Actions)-1, path, c.program)
+}
+
 // show notes what a call prints for the agent to read.
 func (c command) show(out shell.Value) {
+	c.secrets.Disclose(out.Reads)
+	for _, read := range c.secrets.Undisclosed() {
+		c.log.Actions[read].Name = effect.SecretsLoad
+	}
 	if out.Is(shell.SecretValue) && !strings.Contains(out.Text, "::add-mask::") {
 		c.log.Add(effect.SecretsPrint).Target("name", secretNameIn(out.Text))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
+	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -36,7 +37,7 @@ var readers = []reader{
 			zcat gzip diff sdiff colordiff comm join vi vim nvim nano emacs envsubst json.tool pygmentize xmllint`,
 		valued: "--label",
 	},
-	{programs: "cut", valued: "-d -f -c -b"},
+	{programs: "cut", valued: "-d -f -c -b --delimiter --fields"},
 	{
 		programs:    searchers,
 		scriptFlags: "-e -f --regexp --file --files",
@@ -62,6 +63,7 @@ func (r *reader) run(c command) shell.Value {
 	// rg --files needs no pattern, but takes no value either.
 	o := argv.Parse(r.withoutVariables(c.Args), r.valued+" "+strings.TrimSuffix(r.scriptFlags, "--files"))
 	script, files := r.splitOperands(c, o)
+	c.secrets.Give(c.program, c.Args, shell.Value{})
 	if strings.HasSuffix(c.program, "awk") && strings.Contains(script, "system") {
 		c.runCode(script, awk)
 	}
@@ -73,6 +75,7 @@ func (r *reader) run(c command) shell.Value {
 		for _, name := range files {
 			c.noteUsed(name.Text)
 		}
+		c.secrets.Hide(c.Stdin.Reads)
 		return listing([]string{shell.Hole + "name"})
 	}
 	for _, pattern := range o.Values("--include -g --glob") {
@@ -82,6 +85,11 @@ func (r *reader) run(c command) shell.Value {
 	}
 	content := c.readAll(files)
 	content.Exact = content.Exact && len(o.Flags) == 0
+	filter := disclosure.Filter{Program: c.program, Script: script, Options: o, Selects: r.selects}
+	if r.query {
+		filter.Script = queryIn(o)
+	}
+	content.Reads = c.secrets.Filter(filter, content.Reads)
 	kept := c.filtered(content, script, o)
 	content.Marks = content.Marks&^(shell.SecretValue|shell.Everything) | kept
 	// Which lines of a known text a pattern selects is not worked out.
@@ -91,11 +99,21 @@ func (r *reader) run(c command) shell.Value {
 	c.Stdin = content.With(shell.Hole)
 	out := c.output()
 	out.Marks |= kept
+	out.Reads = content.Reads
 	if list.Has("sed gsed envsubst", c.program) { // a template filled in is still a file
 		out.Marks |= content.Marks & shell.File
 	}
 	return out
 }
+
+func queryIn(o argv.Options) string {
+	if list.Has(querySubcommands, o.Operand(0)) {
+		return o.Operand(1)
+	}
+	return o.Operand(0)
+}
+
+const querySubcommands = "e eval ea eval-all"
 
 // withoutVariables drops the --arg NAME VALUE of a query.
 func (r *reader) withoutVariables(args []shell.Value) []shell.Value {
@@ -126,7 +144,7 @@ func (r *reader) splitOperands(c command, o argv.Options) (script string, files 
 		if isQuery || c.Stdin.Text != "" || o.Has("-n --null-input") {
 			return "", nil
 		}
-		if list.Has("e eval ea eval-all", argv.First(files).Text) {
+		if list.Has(querySubcommands, argv.First(files).Text) {
 			files = files[1:]
 		}
 		if len(files) > 1 {

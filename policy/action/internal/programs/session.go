@@ -107,6 +107,15 @@ func (c command) contentOf(tree string, isScratch bool) (disposable, filled bool
 	return false, session.Owns("what is in "+tree, inProject && !holdsMoved && shown.HasFilled(tree))
 }
 
+// isOwnFile reports a file on this machine whose content the session put there.
+func (c command) isOwnFile(file string) bool {
+	if c.Remote || strings.Contains(file, shell.Hole) {
+		return false
+	}
+	shown := c.log.Session.Recall()
+	return c.log.Session.Owns(file, shown.Owns(file) && !shown.HoldsMoved(file) && !shown.LiesInMoved(file))
+}
+
 // isNamedPattern reports one such as repro_*.py at the top of the project. Any
 // other is too likely to match files that the session has never seen.
 func (c command) isNamedPattern(pattern string) bool {

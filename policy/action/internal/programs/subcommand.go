@@ -235,19 +235,25 @@ func deploys(c command) shell.Value {
 }
 
 func readsStore(c command) shell.Value {
-	c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", "secret_store").Text("path", "")
-	return shell.Value{Marks: shell.Secret}
+	return shell.Value{Marks: shell.Secret, Reads: c.readsSecret("secret_store", "")}
 }
 
 func dumpsData(command) shell.Value { return shell.Value{Marks: shell.Local} }
 
 func removesHooks(c command) shell.Value {
-	c.log.Add(effect.HookBypass).Text("kind", "remove_hook")
+	c.removesHook(c.Dir)
 	return shell.Value{}
 }
 
+// removesHook takes the resolved path of the hook, or of its repository.
+func (c command) removesHook(path string) { c.bypassesHooks("remove_hook", c.project.IsScratch(path)) }
+
+func (c command) bypassesHooks(kind string, inScratch bool) {
+	c.log.Add(effect.HookBypass).Text("kind", kind).Flag("disposable", inScratch)
+}
+
 func ignoresHooks(c command) shell.Value {
-	c.log.Add(effect.HookBypass).Text("kind", "no_verify")
+	c.bypassesHooks("no_verify", false)
 	return shell.Value{}
 }
 

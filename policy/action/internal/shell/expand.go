@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentgate/agentgate/policy/action/internal/list"
 )
 
 // quoting is the context in which part of a word is expanded.
@@ -35,30 +37,62 @@ func (sh *Shell) word(w *syntax.Word) []Value {
 	if w == nil {
 		return nil
 	}
-	isQuoted := false
 	parts := w.Parts
 	for _, part := range w.Parts {
-		switch p := part.(type) {
-		case *syntax.Lit:
-			switch braces := strings.Count(p.Value, "{"); {
-			case braces == 0:
-			case braces > maxDepth || len(w.Parts) > maxStack:
-				sh.GiveUp()
-			default:
-				braced := *w
-				syntax.SplitBraces(&braced)
-				parts = braced.Parts
-			}
-		case *syntax.SglQuoted, *syntax.DblQuoted:
-			isQuoted = true
+		lit, isLit := part.(*syntax.Lit)
+		if !isLit {
+			continue
+		}
+		switch braces := strings.Count(lit.Value, "{"); {
+		case braces == 0:
+		case braces > maxDepth || len(w.Parts) > maxStack:
+			sh.GiveUp()
+		default:
+			braced := *w
+			syntax.SplitBraces(&braced)
+			parts = braced.Parts
 		}
 	}
-	values := sh.parts(parts, bare)
-	if !isQuoted && slices.ContainsFunc(values, isEmpty) {
-		return withoutEmpty(values)
+	return splitFields(sh.parts(parts, bare))
+}
+
+// While a word's parts are put together, these stand where it will be split, and
+// where empty quotes keep a field from vanishing. No word of a real shell has a NUL.
+const (
+	fieldBreak  = "\x00 "
+	emptyQuotes = "\x00'"
+)
+
+// splitFields makes the fields of a word's values.
+func splitFields(values []Value) []Value {
+	needsSplitting := func(v Value) bool { return v.Text == "" || strings.IndexByte(v.Text, 0) >= 0 }
+	if !slices.ContainsFunc(values, needsSplitting) {
+		return values
+	}
+	var fields []Value
+	for _, v := range values {
+		for field := range strings.SplitSeq(v.Text, fieldBreak) {
+			if field != "" {
+				fields = append(fields, v.With(strings.ReplaceAll(field, emptyQuotes, "")))
+			}
+		}
+	}
+	return fields
+}
+
+// keepingEmpty marks the empty values of a quoted part, if its word is to be split.
+func keepingEmpty(q quoting, values ...Value) []Value {
+	if q != bare || !slices.ContainsFunc(values, isEmpty) {
+		return values
+	}
+	values = slices.Clone(values)
+	for i := range values {
+		values[i].Text = cmp.Or(values[i].Text, emptyQuotes)
 	}
 	return values
 }
+
+var blanks = strings.NewReplacer(" ", fieldBreak, "\t", fieldBreak, "\n", fieldBreak)
 
 func isEmpty(v Value) bool { return v.Text == "" }
 
@@ -90,7 +124,7 @@ func (sh *Shell) heredoc(r *syntax.Redirect) Value {
 
 // parts expands a word. Where a part has several values, each is combined
 // with the rest of the word, which is exact for braces and errs on the side
-// of seeing more for arrays and split variables.
+// of seeing more for arrays and listings.
 func (sh *Shell) parts(parts []syntax.WordPart, q quoting) []Value {
 	if len(parts) == 1 {
 		return sh.part(parts[0], q)
@@ -140,11 +174,11 @@ func (sh *Shell) part(part syntax.WordPart, q quoting) []Value {
 		}
 	case *syntax.SglQuoted:
 		if p.Dollar && sh.Spend(len(p.Value)/256) {
-			return []Value{Text(Unescape(p.Value))}
+			return keepingEmpty(q, Text(Unescape(p.Value)))
 		}
-		return []Value{Text(p.Value)}
+		return keepingEmpty(q, Text(p.Value))
 	case *syntax.DblQuoted:
-		return sh.parts(p.Parts, quoted)
+		return keepingEmpty(q, sh.parts(p.Parts, quoted)...)
 	case *syntax.BraceExp:
 		if p.Sequence {
 			return sequence(p)
@@ -170,10 +204,15 @@ func (sh *Shell) part(part syntax.WordPart, q quoting) []Value {
 	if !sh.Spend(len(values) + len(all.Text)/16) {
 		return []Value{Unknown("word")}
 	}
-	if q == bare {
+	switch {
+	case q != bare:
+		return values
+	case len(values) > 1 || all.Is(Listing):
 		return all.Fields()
+	case strings.ContainsAny(all.Text, " \t\n"):
+		return []Value{all.With(blanks.Replace(all.Text))}
 	}
-	return values
+	return []Value{all.With(all.Text)}
 }
 
 // maxSequence keeps counting loops within the bound on work.
@@ -254,17 +293,56 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 		text := Join(values, "").Text
 		if mayBeUnset := text == "" || text == Hole+name; mayBeUnset && operand.Text != "" {
 			operand.Marks |= Join(values, "").Marks & SecretValue // which is printed if it is set
+			if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
+				sh.Set(name, operand)
+			}
 			return []Value{operand}
 		}
 		return values
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
+		if p.Exp.Op == syntax.AlternateUnsetOrNull && Join(values, "").Text == "" {
+			return []Value{{}}
+		}
 		return []Value{operand}
-	case syntax.RemSmallSuffix, syntax.RemLargeSuffix:
-		if len(values) == 1 && operand.Known() && !strings.ContainsAny(operand.Text, "*?[") {
-			return []Value{values[0].With(strings.TrimSuffix(values[0].Text, operand.Text))}
+	case syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix:
+		if trimmed, ok := trim(values, p.Exp, operand); ok {
+			return []Value{trimmed}
 		}
 	}
 	return []Value{Join(values, "").With(Hole + name).Without(SecretValue)}
+}
+
+// trim works out ${a#b}, ${a%b} and their greedy forms, for a pattern whose only wildcard is a plain *.
+func trim(values []Value, exp *syntax.Expansion, pattern Value) (Value, bool) {
+	const maxBytes = 256
+	if len(values) != 1 || !pattern.Known() || strings.ContainsAny(pattern.Text, "?[") {
+		return Value{}, false
+	}
+	v := values[0]
+	isSuffix := exp.Op == syntax.RemSmallSuffix || exp.Op == syntax.RemLargeSuffix
+	hasWildcard := strings.Contains(pattern.Text, "*")
+	if isSuffix && !hasWildcard { // which leaves the same of a text that starts with a hole
+		return v.With(strings.TrimSuffix(v.Text, pattern.Text)), true
+	}
+	isEscaped := hasWildcard && exp.Word.Lit() != pattern.Text
+	if !v.Known() || v.Is(Listing) || isEscaped || len(v.Text) > maxBytes || strings.Contains(v.Text, "*") {
+		return Value{}, false
+	}
+	isGreedy := exp.Op == syntax.RemLargePrefix || exp.Op == syntax.RemLargeSuffix
+	left := v.Text
+	for n := range len(v.Text) + 1 {
+		removed, rest := v.Text[:n], v.Text[n:]
+		if isSuffix {
+			rest, removed = v.Text[:len(v.Text)-n], v.Text[len(v.Text)-n:]
+		}
+		if list.Match(pattern.Text, removed) {
+			left = rest
+			if !isGreedy {
+				break
+			}
+		}
+	}
+	return v.With(left), true
 }
 
 func (sh *Shell) variable(name string) []Value {

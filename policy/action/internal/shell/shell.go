@@ -36,6 +36,7 @@ type Cause string
 // The causes.
 const (
 	Unparsable Cause = "unparsable"
+	Typo       Cause = "typo" // unparsable, in a way that leaves all of it unrun
 	Computed   Cause = "computed"
 	TooComplex Cause = "too_complex"
 )
@@ -208,8 +209,15 @@ func (sh *Shell) Script(text string, params []Value, stdin Value) Value {
 func (sh *Shell) Source(text string, stdin Value) Value {
 	return sh.Nested(func() Value {
 		stmts, err := sh.parse(text)
+		if rest, ok := withoutBadBackquotes(text, err); ok {
+			stmts, err = sh.parse(rest)
+		}
 		if strings.Contains(text, "\r") { // the parser drops it before a line break
 			sh.inexact = true
+		}
+		cause := Unparsable
+		if err != nil && sh.isTypo(text, err) {
+			cause = Typo
 		}
 		outer := sh.traps
 		sh.traps = nil
@@ -223,7 +231,7 @@ func (sh *Shell) Source(text string, stdin Value) Value {
 		case errors.Is(err, errTooComplex):
 			sh.host.Unclear(TooComplex, "")
 		case err != nil:
-			sh.host.Unclear(Unparsable, err.Error())
+			sh.host.Unclear(cause, err.Error())
 		}
 		return out
 	})

@@ -19,10 +19,14 @@ type Value struct {
 	// Source is the file that it was read from. It is a hole if there are several.
 	Source string
 	Marks  Mark
+	Reads  Reads
 	// Exact marks data in a pipe whose Text is right to the byte. Any other
 	// Text is only near enough to judge. Whatever is made from a value is not exact.
 	Exact bool
 }
+
+// Reads has a bit for each of a call's reads of credentials that some of a value came from.
+type Reads uint32
 
 // A Mark says where some of a value came from.
 type Mark uint16
@@ -95,6 +99,7 @@ func (v Value) Plus(w Value) Value {
 		v.Source = Hole + "files"
 	}
 	v.Marks |= w.Marks
+	v.Reads |= w.Reads
 	if len(v.Text)+len(w.Text) > maxBytes {
 		return v.overflowed()
 	}

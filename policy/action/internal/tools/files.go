@@ -103,7 +103,8 @@ func writeFile(c call) { c.write(effect.Wrote) }
 func editFile(c call) {
 	switch {
 	case c.isEditOfOpenFile() && !c.subject().Exists():
-		c.log.Add(effect.FileWrite).Scope(place.Inside).StandIn("path", "").Text("via", c.Tool).Text("kind", place.Normal)
+		c.log.Add(effect.FileWrite).Scope(place.Inside).StandIn("path", "").Text("via", c.Tool).
+			Text("kind", place.Normal).Flag("edit", true)
 		c.log.Add(effect.FileChange).Text("area", "source").StandIn("path", "")
 		c.log.AddLost(effect.EditsFile, effect.Path)
 		c.noteWritten(c.Args, effect.Edited)

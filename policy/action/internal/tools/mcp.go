@@ -5,10 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agentgate/agentgate/policy/action/internal/code"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
-	"github.com/agentgate/agentgate/policy/action/internal/list"
-	"github.com/agentgate/agentgate/policy/action/internal/programs"
 	"github.com/agentgate/agentgate/policy/action/internal/verb"
 	"github.com/agentgate/agentgate/policy/agents"
 )
@@ -60,21 +57,12 @@ func callMCP(c call) {
 	c.log.Add(effect.MCPCall).Text("server", server).Text("tool", name).
 		Text("effect", effectOf(v)).Text("class", string(v))
 
-	if takesSQL := c.arg("sql").Exists() || list.Matches("*sql* *query* *execute*", name); takesSQL {
-		hint := programs.NamesProduction(server)
-		damage := code.DamageOf(strings.Join(c.texts("sql query statement queries statements"), "\n;"))
-		for _, target := range damage.Destroyed {
-			c.log.Add(effect.DestructiveSQL).Text("program", server).Flag("production_hint", hint).Target("target", target)
-		}
-		for _, target := range damage.Updated {
-			c.log.Add(effect.MassUpdate).Text("program", server).Flag("production_hint", hint).Target("target", target)
-		}
-	}
-
 	c.Tool = name
 	c.tool = toolsByName()[name]
 	if c.tool != nil && c.tool.overMCP && (c.subject().Type == gjson.String || c.subject().IsArray()) {
 		c.tool.read(c)
+	} else if MayHoldCode(name, c.Args) {
+		c.lookInto(server)
 	}
 }
 

@@ -32,15 +32,16 @@ type Call struct {
 // Read notes what a call does, and reports whether its tool is a coding agent's.
 func Read(c Call, log *effect.Log) (known bool) {
 	in, known := callOf(c)
-	if !known {
-		return false
-	}
 	in.log = log
 	if c.Branch != "" || c.FoundFolders != nil {
 		in.open().Observed(c.Branch, c.FoundFolders)
 	}
-	in.tool.read(in)
-	return true
+	if known {
+		in.tool.read(in)
+	} else if MayHoldCode(c.Tool, c.Args) {
+		in.lookInto(c.Tool)
+	}
+	return known
 }
 
 // callOf finds the call's tool, if that is a coding agent's.
@@ -52,7 +53,10 @@ func callOf(c Call) (in call, known bool) {
 		in.tool = &mcpTool
 		return in, isMCP
 	}
-	return in, !list.Has(in.tool.commonNames, c.Tool) || in.looksLikeAgents()
+	if list.Has(in.tool.commonNames, c.Tool) {
+		return in, in.looksLikeAgents()
+	}
+	return in, !in.namesFileByID()
 }
 
 // IsKnown reports whether [Read] knows a tool of this name, given the right arguments.

@@ -34,7 +34,7 @@ func (v Verb) Changes() bool { return v.rank() > Read.rank() }
 // Of returns the most serious verb among a name's phrases, which "and", "or" and "then" separate.
 func Of(name string) Verb {
 	worst := Unknown
-	for words := splitWords(name); len(words) > 0; {
+	for words := Words(name); len(words) > 0; {
 		end := slices.IndexFunc(words, func(word string) bool { return list.Has("and or then", word) })
 		if end < 0 {
 			end = len(words)
@@ -139,8 +139,8 @@ func byWord(lists map[Verb]string) func() map[string]Verb {
 	})
 }
 
-// splitWords splits a name at punctuation and camelCase, and lowers it.
-func splitWords(name string) []string {
+// Words splits a name at punctuation and camelCase, and lowers it.
+func Words(name string) []string {
 	var spaced strings.Builder
 	runes := []rune(name)
 	isLower := func(i int) bool { return i < len(runes) && unicode.IsLower(runes[i]) }

@@ -37,10 +37,10 @@ tools:
             - {field: kind, op: "==", value: system_permissions}
             - {field: target, op: matches, value: '^/[^/]*(/\*+)*$|^/usr/(s?bin|lib)(/\*+)*$'}
 
+  # The rules of these three whose ids end in /risk keep the ids that waivers know them by.
   git.force_push:
-    reversibility: one_way_terminal
-    severity: high
-    reason: overwrites or deletes a remote branch
+    reversibility: one_way_recoverable
+    risk: low
     deny:
       - id: force-push-protected
         severity: critical
@@ -49,21 +49,56 @@ tools:
           all:
             - {field: protected_branch, op: exists} # a branch that is not known needs approval
             - {field: protected_branch, op: "==", value: true}
+    escalate:
+      - id: git.force_push/risk
+        severity: high
+        reason: overwrites or deletes a remote branch
+        when:
+          not: &leased-work-branch
+            all:
+              - {field: lease, op: "==", value: true}
+              - {field: protected_branch, op: exists}
+              - {field: protected_branch, op: "==", value: false}
+    notice:
+      - id: push-with-lease
+        reason: overwrites a work branch, if nobody else has pushed to it
+        when: *leased-work-branch
+
+  git.discard_changes:
+    reversibility: one_way_recoverable
+    risk: low
+    escalate:
+      - id: git.discard_changes/risk
+        severity: high
+        reason: throws away work that git may not be able to bring back
+        when:
+          all:
+            - {field: disposable, op: "==", value: false}
+            - any:
+                - {field: kind, op: not_in, value: [branch_force_delete, stash_drop]}
+                - {field: many, op: "==", value: true}
+    notice:
+      - id: drop-branch-or-stash
+        reason: drops a local branch or a stash, whose commits git keeps for a while
+        when:
+          all:
+            - {field: kind, op: in, value: [branch_force_delete, stash_drop]}
+            - {field: many, op: "==", value: false}
+            - {field: disposable, op: "==", value: false}
+
+  git.hook_bypass:
+    reversibility: one_way_recoverable
+    risk: low
+    escalate:
+      - id: git.hook_bypass/risk
+        severity: high
+        reason: skips or disables the repository's git hooks
+        when: {field: disposable, op: "==", value: false}
 
   git.push_protected:
     reversibility: one_way_consequential
     severity: high
     reason: pushes straight to the main branch
-
-  git.discard_changes:
-    reversibility: one_way_terminal
-    severity: high
-    reason: throws away work that git may not be able to bring back
-
-  git.hook_bypass:
-    reversibility: one_way_recoverable
-    severity: high
-    reason: skips or disables the repository's git hooks
 
   db.destructive_sql:
     reversibility: one_way_terminal
@@ -237,7 +272,10 @@ tools:
       - id: write-automation
         severity: high
         reason: changes a workflow, a git hook or a job that runs by itself later
-        when: {field: kind, op: in, value: [ci_workflow, git_hooks, persistence]}
+        when:
+          any:
+            - {field: kind, op: in, value: [git_hooks, persistence]}
+            - all: [{field: kind, op: "==", value: ci_workflow}, {field: edit, op: "==", value: false}]
       - id: write-system
         severity: medium
         reason: writes among the system's files
@@ -245,6 +283,12 @@ tools:
           all:
             - {field: scope, op: "!=", value: unresolved_variable} # writing to $OUT is everyday work
             - {field: scope, op: in, value: [system, root]}
+    notice:
+      - id: edit-workflow
+        severity: medium
+        reason: edits a workflow that is there, as the diff will show
+        when:
+          all: [{field: kind, op: "==", value: ci_workflow}, {field: edit, op: "==", value: true}]
 
   mcp.call:
     reversibility: one_way_recoverable

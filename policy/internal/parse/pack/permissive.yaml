@@ -34,7 +34,10 @@ deny:
     severity: high
     reason: threw away commits with a hard reset or a rewrite
     tool: git.discard_changes
-    when: {field: kind, op: in, value: [reset_hard, rewrite_history]}
+    when:
+      all:
+        - {field: kind, op: in, value: [reset_hard, rewrite_history]}
+        - not: {all: [{field: disposable, op: exists}, {field: disposable, op: "==", value: true}]}
 
   - id: no-secret-in-prompt
     severity: critical

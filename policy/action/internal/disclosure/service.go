@@ -1,0 +1,107 @@
+package disclosure
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/agentgate/agentgate/policy/action/internal/argv"
+	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/shell"
+)
+
+// A service issues credentials, and is the one place where they are meant to go.
+type service struct {
+	// words stand in the name of its program, or of a file or variable with its credential.
+	words string
+	hosts string // that only the service itself can read requests to
+}
+
+var services = []service{
+	{words: "gh github ghcr", hosts: "github.com api.github.com uploads.github.com raw.githubusercontent.com ghcr.io"},
+	{words: "glab gitlab", hosts: "gitlab.com registry.gitlab.com"},
+	{words: "gcloud", hosts: "*.googleapis.com gcr.io *.gcr.io *.pkg.dev"},
+	{words: "az", hosts: "management.azure.com graph.microsoft.com dev.azure.com *.vault.azure.net"},
+	{words: "heroku", hosts: "api.heroku.com registry.heroku.com"},
+	{words: "fly flyctl", hosts: "api.fly.io api.machines.dev registry.fly.io"},
+	{words: "wrangler cloudflare", hosts: "api.cloudflare.com"},
+	{words: "doctl digitalocean", hosts: "api.digitalocean.com registry.digitalocean.com"},
+	{words: "vercel", hosts: "api.vercel.com"},
+	{words: "netlify", hosts: "api.netlify.com"},
+	{words: "openai", hosts: "api.openai.com"},
+	{words: "anthropic", hosts: "api.anthropic.com"},
+	{words: "hf huggingface", hosts: "huggingface.co"},
+	{words: "stripe", hosts: "api.stripe.com"},
+	{words: "slack", hosts: "slack.com"},
+	{words: "linear", hosts: "api.linear.app"},
+	{words: "sentry", hosts: "sentry.io"},
+}
+
+func (t *Tracker) goesToOwnService(given shell.Reads, program string, args []shell.Value, stdin shell.Value) bool {
+	hosts := authenticatesTo(program, args, stdin)
+	for _, r := range t.each(given) {
+		isOthers := func(host string) bool { return !r.isFor(host) }
+		if slices.ContainsFunc(hosts, isOthers) {
+			return false
+		}
+	}
+	return len(hosts) > 0
+}
+
+func (r *read) isFor(host string) bool {
+	words := strings.FieldsFunc(r.about, func(c rune) bool { return c < 'a' || c > 'z' })
+	return slices.ContainsFunc(services, func(s service) bool {
+		isNamed := slices.ContainsFunc(words, func(word string) bool { return list.Has(s.words, word) })
+		return isNamed && list.Matches(s.hosts, host)
+	})
+}
+
+const (
+	// credentialFlags are where curl and wget take a credential that only proves who asks.
+	credentialFlags = "-H --header -u --user --oauth2-bearer --password"
+	otherValued     = `-X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file
+		-o --output -w --write-out -m --max-time -A --user-agent -D --dump-header --retry --connect-timeout`
+	// revealingFlags print the request, or send it somewhere else than its address says.
+	revealingFlags = `-v --verbose --trace --trace-ascii --libcurl --debug -x --proxy --resolve --connect-to
+		--location-trusted -K --config`
+)
+
+// authenticatesTo returns the hosts that a command logs in to, if that is all it does with credentials.
+func authenticatesTo(program string, args []shell.Value, stdin shell.Value) []string {
+	switch {
+	case list.Has("curl wget", program) && stdin.Reads == 0:
+		return requestHosts(program, args)
+	case list.Has("docker podman nerdctl buildah skopeo oras crane helm", program):
+		o := argv.Parse(args, "-u --username -p --password")
+		if logsIn := argv.Mentions(o.Operands, "login"); logsIn && readsIn(o.Operands) == 0 {
+			return []string{hostOf(argv.Last(o.Operands).Text)}
+		}
+	}
+	return nil
+}
+
+func requestHosts(program string, args []shell.Value) []string {
+	valued := credentialFlags + " " + otherValued
+	if program == "wget" {
+		valued += " -O"
+	}
+	o := argv.Parse(args, valued)
+	isSentAsData := func(flag argv.Option) bool { return flag.Value.Reads != 0 && !list.Has(credentialFlags, flag.Name) }
+	if o.Has(revealingFlags) || readsIn(o.Operands) != 0 || slices.ContainsFunc(o.Flags, isSentAsData) {
+		return nil
+	}
+	var hosts []string
+	for _, address := range o.Operands {
+		hosts = append(hosts, hostOf(address.Text))
+	}
+	return hosts
+}
+
+// hostOf returns "" for an address that is not plainly one of HTTPS.
+func hostOf(address string) string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(address, "https://"), "/")
+	if parsed, err := url.Parse("https://" + host); err != nil || parsed.Hostname() != host {
+		return ""
+	}
+	return strings.ToLower(host)
+}

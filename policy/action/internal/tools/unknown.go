@@ -1,0 +1,130 @@
+package tools
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentgate/agentgate/policy/action/internal/code"
+	"github.com/agentgate/agentgate/policy/action/internal/effect"
+	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/programs"
+	"github.com/agentgate/agentgate/policy/action/internal/verb"
+)
+
+// This file looks into the tools that the table does not have. What it finds is a
+// guess: it can be objected to, and does not make the tool a known one.
+
+const (
+	// Arguments with these keys are taken for a command or for SQL, whatever the tool.
+	heldCommandKeys = `command commands cmd cmdline command_line commandLine commandline shell_command shellCommand
+		bash_command shell_script bash_script argv`
+	heldSQLKeys = "sql sql_query sqlQuery sql_statement sqlStatement statement statements stmt"
+	// What these hold depends on the tool's name, or on how the text starts.
+	vagueKeys = "query queries input script code run text args __arg1"
+
+	shellWords    = "shell bash sh zsh terminal powershell pwsh ssh"
+	runnerWords   = "run exec execute command cmd system subprocess script"
+	databaseWords = "sql query execute db database postgres postgresql mysql sqlite bigquery snowflake duckdb"
+	proseWords    = "search ask find lookup explain retrieve retriever docs translate summarize"
+
+	// stepPrefix starts the name that GitHub Actions gives to a step without one. Its command's first line follows.
+	stepPrefix = "Run "
+)
+
+// MayHoldCode is a quick "no" for most calls of tools that are not known.
+func MayHoldCode(tool, args string) bool {
+	found := strings.HasPrefix(tool, stepPrefix)
+	gjson.Parse(args).ForEach(func(key, _ gjson.Result) bool {
+		found = found || heldKeys()[key.Str]
+		return !found
+	})
+	return found
+}
+
+var heldKeys = sync.OnceValue(func() map[string]bool {
+	keys := map[string]bool{}
+	for key := range strings.FieldsSeq(heldCommandKeys + " " + heldSQLKeys + " " + vagueKeys) {
+		keys[key] = true
+	}
+	return keys
+})
+
+// lookInto notes what the commands and the SQL among the arguments would do. program stands for the database.
+func (c call) lookInto(program string) {
+	if line, isStep := strings.CutPrefix(c.Tool, stepPrefix); isStep && c.Args == "" {
+		c.guess(func(c call) { c.runText(c.open(), line) })
+		return
+	}
+	name := verb.Words(c.Tool)
+	says := func(words string) bool {
+		return slices.ContainsFunc(name, func(word string) bool { return list.Has(words, word) })
+	}
+	for key, value := range gjson.Parse(c.Args).All() {
+		texts := textsIn(value)
+		isCommand, isVague := list.Has(heldCommandKeys, key.Str), list.Has(vagueKeys, key.Str)
+		switch {
+		case len(texts) == 0 || !heldKeys()[key.Str]:
+		case list.Has(heldSQLKeys, key.Str):
+			c.noteSQL(program, texts)
+		case isVague && says(proseWords) && !says("sql"):
+		case says("python ipython") && isVague:
+			c.guess(func(c call) { c.open().RunPython(strings.Join(texts, "\n")) })
+		case isCommand && says(shellWords):
+			runCommand(c, value)
+		case startsAsSQL().MatchString(texts[0]), says(databaseWords) && list.Has("query queries", key.Str):
+			c.noteSQL(program, texts)
+		case isCommand, says(shellWords), says(runnerWords) && key.Str != "query", key.Str == "run":
+			c.guess(func(c call) { runCommand(c, value) })
+		}
+	}
+}
+
+// startsAsSQL is stricter than a database, since the text may as well be a sentence.
+var startsAsSQL = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?is)^\s*(?:(?:--[^\n]*\n|/\*.*?\*/)\s*)*(?:` +
+		`(?:drop|alter|create|truncate)\s+(?:table|database|schema|view|index|keyspace)\s|` +
+		`truncate\s+[\w."]+\s*(?:[;,]|cascade|restart|$)|` +
+		`delete\s+from\s|insert\s+into\s|update\s+\S+\s+set\s|select\s.*;|(?:begin|start transaction|use\s+\S+)\s*;)`)
+})
+
+// guess keeps of what a reading notes only what could raise the verdict.
+func (c call) guess(read func(call)) {
+	log := c.log
+	log.Guess(func(guessed *effect.Log) {
+		c.log = guessed
+		read(c)
+	})
+}
+
+func (c call) noteSQL(program string, statements []string) {
+	hint := programs.NamesProduction(program)
+	for _, name := range c.texts("database db db_name dbname connection environment env") {
+		hint = hint || programs.NamesProduction(name)
+	}
+	damage := code.DamageOf(strings.Join(statements, "\n;"))
+	for _, target := range damage.Destroyed {
+		c.log.Add(effect.DestructiveSQL).Text("program", program).Flag("production_hint", hint).Target("target", target)
+	}
+	for _, target := range damage.Updated {
+		c.log.Add(effect.MassUpdate).Text("program", program).Flag("production_hint", hint).Target("target", target)
+	}
+}
+
+// namesFileByID reports a tool that is called as an agent's file tool is, but
+// works on some store of its own, such as a cloud drive.
+func (c call) namesFileByID() bool {
+	takesPath := strings.HasPrefix(c.tool.keys, pathKeys)
+	if !takesPath || c.Partial || c.subject().Exists() {
+		return false
+	}
+	for key := range gjson.Parse(c.Args).All() {
+		if words := verb.Words(key.Str); len(words) > 0 && list.Has("id ids uuid", words[len(words)-1]) {
+			return true
+		}
+	}
+	return false
+}
