@@ -2,9 +2,8 @@ package flow
 
 import (
 	"iter"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -19,24 +18,37 @@ const (
 )
 
 // A word is a run of letters and digits, or one character of a script without spaces.
-type word struct{ start, end int }
+type word struct {
+	start, end       int // in the text
+	keyStart, keyEnd int
+}
 
-func wordsOf(text string) []word {
-	var words []word
+// words are those of a text. Case and punctuation do not count in their keys.
+type words struct {
+	text string
+	keys string // with a space between each two
+	list []word
+}
+
+func wordsOf(text string) words {
+	var list []word
+	keys := make([]byte, 0, len(text))
 	goesOn := false
 	for at, r := range text {
-		end := at + utf8.RuneLen(r)
-		switch {
-		case !isWordRune(r):
+		if !isWordRune(r) {
 			goesOn = false
-		case goesOn && !isUnspaced(r):
-			words[len(words)-1].end = end
-		default:
-			words = append(words, word{start: at, end: end})
-			goesOn = !isUnspaced(r)
+			continue
 		}
+		if !goesOn || isUnspaced(r) {
+			keys = append(keys, ' ')
+			list = append(list, word{start: at, keyStart: len(keys)})
+		}
+		goesOn = !isUnspaced(r)
+		keys = utf8.AppendRune(keys, unicode.ToLower(r))
+		list[len(list)-1].end = at + utf8.RuneLen(r)
+		list[len(list)-1].keyEnd = len(keys)
 	}
-	return words
+	return words{text: text, keys: string(keys), list: list}
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -45,34 +57,20 @@ func isUnspaced(r rune) bool {
 	return r > unicode.MaxASCII && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
-// A run yields parts of at least so many bytes of letters and digits.
-type run struct {
-	text       string
-	minLetters int
-	yield      func(Part) bool
-}
-
-// take yields the words as one part. Case and punctuation do not count.
-func (r run) take(words []word) bool {
-	var key strings.Builder
-	for i, w := range words {
-		if i > 0 {
-			key.WriteByte(' ')
-		}
-		key.WriteString(r.text[w.start:w.end])
-	}
-	if key.Len()-(len(words)-1) < r.minLetters {
+// take yields so many words as one part, if they have enough bytes of letters and digits.
+func (w words) take(first, count, minBytes int, yield func(Part) bool) bool {
+	from, to := w.list[first], w.list[first+count-1]
+	if spaces := count - 1; to.keyEnd-from.keyStart-spaces < minBytes {
 		return true
 	}
-	return r.yield(Part{Key: strings.ToLower(key.String()), Text: r.text[words[0].start:words[len(words)-1].end]})
+	return yield(Part{Key: w.keys[from.keyStart:to.keyEnd], Text: w.text[from.start:to.end]})
 }
 
 // phrase yields all the words or, if they are many, each longest run of them.
-func (r run) phrase() bool {
-	words := wordsOf(r.text)
-	length := min(len(words), maxWords)
-	for i := 0; length > 0 && i+length <= len(words); i++ {
-		if !r.take(words[i : i+length]) {
+func (w words) phrase(minBytes int, yield func(Part) bool) bool {
+	count := min(len(w.list), maxWords)
+	for first := 0; count > 0 && first+count <= len(w.list); first++ {
+		if !w.take(first, count, minBytes, yield) {
 			return false
 		}
 	}
@@ -80,11 +78,10 @@ func (r run) phrase() bool {
 }
 
 // windows yields each run of words that may be a phrase.
-func (r run) windows() bool {
-	words := wordsOf(r.text)
-	for i := range words {
-		for end := min(len(words), i+maxWords); end > i; end-- {
-			if !r.take(words[i:end]) {
+func (w words) windows(minBytes int, yield func(Part) bool) bool {
+	for first := range w.list {
+		for count := min(len(w.list)-first, maxWords); count > 0; count-- {
+			if !w.take(first, count, minBytes, yield) {
 				return false
 			}
 		}
@@ -107,8 +104,8 @@ func Phrases(leaf Leaf) iter.Seq[Part] {
 				values = append(values, part.Key, part.Text)
 			}
 		}
-		for _, value := range values {
-			if !(run{text: value, minLetters: minLetters, yield: yield}).phrase() {
+		for _, value := range slices.Compact(values) {
+			if !wordsOf(value).phrase(minLetters, yield) {
 				return
 			}
 		}
@@ -148,13 +145,13 @@ func cellsOf(text string) []string {
 func Windows(text string) iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for _, plain := range Decodings(text) {
-			if !(run{text: plain, minLetters: minLetters, yield: yield}).windows() {
+			if !wordsOf(plain).windows(minLetters, yield) {
 				return
 			}
 			// A number may be spelt with other spaces, commas and zeros than it had.
 			for part := range Identifiers(plain) {
 				asWritten := func(p Part) bool { return yield(Part{Key: p.Key, Text: part.Text}) }
-				if part.Key != part.Text && !(run{text: part.Key, minLetters: minLetters, yield: asWritten}).phrase() {
+				if part.Key != part.Text && !wordsOf(part.Key).phrase(minLetters, asWritten) {
 					return
 				}
 			}
@@ -170,24 +167,25 @@ func SecretPhrases(secret string) iter.Seq[Part] {
 		lines := strings.Fields(lineBreaks.Replace(secret))
 		for _, line := range lines {
 			isTelling := len(lines) == 1 || len(line) >= minLine && !strings.Contains(line, "-----")
-			if isTelling && !(run{text: line, minLetters: minSecretLetters, yield: yield}).phrase() {
+			if isTelling && !wordsOf(line).phrase(minSecretLetters, yield) {
 				return
 			}
 		}
 	}
 }
 
-var shortOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[A-Za-z](.{6,})`) })
-
 // SecretWindows are the [Windows] that may be among [SecretPhrases], which are far fewer.
 func SecretWindows(text string) iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for _, plain := range Decodings(text) {
 			for field := range strings.FieldsSeq(plain) {
-				if glued := shortOption().FindStringSubmatch(field); glued != nil {
-					field += " " + glued[1] // as in -pVALUE
+				if len(field) < minSecretLetters {
+					continue
 				}
-				if !(run{text: field, minLetters: minSecretLetters, yield: yield}).windows() {
+				if field[0] == '-' && isWordRune(rune(field[1])) {
+					field += " " + field[len("-p"):] // as in -pVALUE
+				}
+				if !wordsOf(field).windows(minSecretLetters, yield) {
 					return
 				}
 			}

@@ -40,11 +40,8 @@ type partSet struct {
 
 func (s *partSet) addAll(parts iter.Seq[flow.Part]) {
 	for part := range parts {
-		if s.has == nil {
-			s.has = map[string]bool{}
-		}
 		if !s.has[part.Key] {
-			s.has[part.Key] = true
+			put(&s.has, part.Key, true)
 			s.list = append(s.list, part)
 		}
 	}
@@ -96,7 +93,7 @@ func hiddenIn(text string, only Kind) cond.Cause {
 	return cond.Redacted
 }
 
-// maxSealed keeps a line of a ledger below a megabyte. It is enough for some 10,000 words.
+// maxSealed keeps a line of a ledger below a megabyte. It is enough for 10,000 words.
 const maxSealed = 1 << 16
 
 // Seal returns the values as a ledger keeps them: only the holder of the key can try a guess
@@ -144,7 +141,7 @@ func Shuffle(values event.Values) event.Values {
 	values.Items = slices.Clone(values.Items)
 	for i, item := range values.Items {
 		if len(item) > 1 {
-			values.Items[i] = slices.Sorted(slices.Values(item))
+			values.Items[i] = slices.Compact(slices.Sorted(slices.Values(item)))
 			values.Shuffled = true
 		}
 	}

@@ -129,7 +129,7 @@ func (m *Memory) TakeResult(src *Source, s *Sighting, isNamed bool, at Moment) {
 	clock := waiting[0]
 	m.Waiting[at.ID] = waiting[1:]
 	if len(waiting) == 1 {
-		delete(m.Waiting, at.ID)
+		remove(&m.Waiting, at.ID)
 	}
 
 	calls := m.Open[clock]
@@ -186,7 +186,7 @@ func (m *Memory) End(src *Source, clock int64, outcome event.Outcome) {
 // close forgets the calls at that clock, unless one can still change.
 func (m *Memory) close(clock int64) {
 	if !slices.ContainsFunc(m.Open[clock], func(c call) bool { return c.Waits || !c.HasEnded }) {
-		delete(m.Open, clock)
+		remove(&m.Open, clock)
 	}
 }
 
@@ -332,7 +332,7 @@ func addDoubt(doubts *map[uint64]doubt, match uint64, change doubt) {
 	}
 	d.Count = count
 	if count <= 0 {
-		delete(*doubts, match)
+		remove(doubts, match)
 	} else {
 		put(doubts, match, d)
 	}
@@ -344,4 +344,12 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 		*m = map[K]V{}
 	}
 	(*m)[key] = value
+}
+
+// remove lets go of an empty map, since a test suite has many sessions.
+func remove[K comparable, V any](m *map[K]V, key K) {
+	delete(*m, key)
+	if len(*m) == 0 {
+		*m = nil
+	}
 }

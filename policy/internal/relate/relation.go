@@ -132,11 +132,11 @@ func (r *Relation) windowsOf(value gjson.Result) []flow.Part {
 	if r.FollowsSecrets() {
 		windows = flow.SecretWindows
 	}
-	var parts partSet
+	var parts []flow.Part
 	for leaf := range flow.Leaves("", value) {
-		parts.addAll(windows(leaf.String()))
+		parts = slices.AppendSeq(parts, windows(leaf.String()))
 	}
-	return parts.list
+	return parts
 }
 
 // wholeParts returns none for an item that has no value.
