@@ -43,8 +43,11 @@ func differenceRow(d baseline.Difference) []document.Cell {
 
 // frequencyCell adds to the calls what else may have changed.
 func frequencyCell(n baseline.Frequency) document.Cell {
+	if n.Calls == 0 {
+		return document.Textf("none")
+	}
 	text := words.Count(n.Calls, "call")
-	if n.Sessions > 0 && n.Sessions < n.Calls {
+	if n.Sessions > 1 {
 		text += " in " + words.Count(n.Sessions, "session")
 	}
 	if blocked := n.Calls - n.Ran; blocked > 0 {
