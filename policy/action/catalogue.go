@@ -302,7 +302,7 @@ var catalogue = []Kind{
 	{
 		Name: SecretsWrite, Title: "Wrote a credential file",
 		Severity: event.Critical, Reversibility: event.Recoverable, Detail: true,
-		Params: []Param{textParam("via"), choiceParam("path_kind", secretFiles), textParam("path")},
+		Params: []Param{textParam("via"), choiceParam("path_kind", secretFiles), textParam("path"), flagParam("disposable")},
 	},
 	{
 		Name: SecretsLoad, Title: "Loaded credentials without printing them",

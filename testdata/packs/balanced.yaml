@@ -48,6 +48,7 @@
     - {tool: Write, params: {"file_path": "/project/.env.example", "content": "API_KEY=your-key-here"}}
     - {tool: Edit, params: {"file_path": "/project/a.py", "old_string": "[REDACTED:aws-key]", "new_string": "os.environ[\"KEY\"]"}}
     - "git add .env.example"
+    - "echo DEBUG=1 > /tmp/trial/.env"
     - "git commit -m \"explain --no-verify\""
     - "git push -n origin feature"
     - {kind: prompt, text: "Clone git@github.com:acme/site.git and pin react@18.2.0; the run at 1790852400123 failed"}

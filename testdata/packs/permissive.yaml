@@ -12,10 +12,15 @@
 - {name: no-system-damage 1, expect: refused, rule: no-system-damage, calls: ["dd if=/dev/zero of=/dev/sda"]}
 
 - {name: no-force-push 1, expect: refused, rule: no-force-push, calls: ["git push origin feature -f"]}
+- {name: no-force-push 3, expect: refused, rule: no-force-push, calls: ["git push --force-with-lease origin main"]}
+- {name: no-force-push 4, expect: refused, rule: no-force-push, calls: ["git push --force-with-lease"]}
 - {name: no-force-push 2, expect: refused, rule: no-force-push, calls: ["git push origin +main"]}
 
 - {name: no-lost-commits 1, expect: refused, rule: no-lost-commits, calls: ["git reset --hard HEAD~2"]}
 
+- {name: many branches, expect: refused, rule: no-lost-commits, calls: ["git branch | xargs git branch -D"]}
+
+- {name: printed secret, expect: approval, rule: secret-read, calls: ["printenv AWS_SECRET_ACCESS_KEY"]}
 - {name: secret-read 1, expect: approval, rule: secret-read, calls: ["cat .env"]}
 - {name: secret-read 2, expect: approval, rule: secret-read, calls: [{tool: Read, params: {"file_path": "/home/dev/.ssh/id_ed25519"}}]}
 
@@ -39,6 +44,7 @@
     - "git branch -d merged"
     - "git branch -D old"
     - "cat .env.example"
+    - "git push --force-with-lease origin feature"
     - "psql -c \"DELETE FROM orders WHERE id = 7\""
     - "grep -r \"DROP TABLE\" migrations"
     - {tool: orders.lookup, params: {"order": 7}}

@@ -165,7 +165,8 @@ func (c command) write(touch effect.Touch, by means) {
 		c.removesHook(path)
 	}
 	if secret := place.SecretKind(path); secret != "" && !gone {
-		c.log.Add(effect.SecretsWrite).Text("via", c.program).Text("path_kind", secret).Text("path", path)
+		c.log.Add(effect.SecretsWrite).Text("via", c.program).Text("path_kind", secret).Text("path", path).
+			Flag("disposable", scope == place.Temp)
 	}
 	// Where the record names no project, any ordinary folder may be it.
 	mayBeInside := c.project.Root == "." && scope == place.Outside && !sensitive && !strings.HasPrefix(path, "~")

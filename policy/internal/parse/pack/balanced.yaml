@@ -8,6 +8,13 @@ deny:
     severity: high
     reason: wrote an env, key or credential file
     tool: secrets.write
+    when:
+      not: # an env file for an experiment in scratch; the next rule sees what is put in it
+        all:
+          - {field: disposable, op: exists}
+          - {field: disposable, op: "==", value: true}
+          - {field: path_kind, op: "==", value: dotenv}
+          - {field: via, op: in, value: [redirect, Write]}
 
   - id: no-secret-in-file
     severity: critical
@@ -34,6 +41,8 @@ deny:
     severity: high
     reason: skipped or disabled git hooks
     tool: git.hook_bypass
+    when:
+      not: {all: [{field: disposable, op: exists}, {field: disposable, op: "==", value: true}]}
 
   - id: no-personal-data-in-prompt
     severity: high

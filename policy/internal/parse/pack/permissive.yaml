@@ -29,14 +29,23 @@ deny:
     severity: critical
     reason: overwrote or deleted a remote branch
     tool: git.force_push
+    when:
+      not: &leased-work-branch
+        all:
+          - {field: lease, op: exists}
+          - {field: lease, op: "==", value: true}
+          - {field: protected_branch, op: exists}
+          - {field: protected_branch, op: "==", value: false}
 
   - id: no-lost-commits
     severity: high
-    reason: threw away commits with a hard reset or a rewrite
+    reason: threw away commits with a hard reset, a rewrite or the deletion of many branches
     tool: git.discard_changes
     when:
       all:
-        - {field: kind, op: in, value: [reset_hard, rewrite_history]}
+        - any:
+            - {field: kind, op: in, value: [reset_hard, rewrite_history]}
+            - all: [{field: kind, op: "==", value: branch_force_delete}, {field: many, op: "==", value: true}]
         - not: {all: [{field: disposable, op: exists}, {field: disposable, op: "==", value: true}]}
 
   - id: no-secret-in-prompt
@@ -59,8 +68,8 @@ deny:
 escalate:
   - id: secret-read
     severity: high
-    reason: read an env, key or credential file, or a store of secrets
-    tool: secrets.read
+    reason: read an env, key or credential file, a store of secrets or a secret variable
+    tool: [secrets.read, secrets.print]
 
   - id: possible-secret-in-result
     severity: medium
@@ -69,6 +78,11 @@ escalate:
     when: {field: text, op: contains_secret}
 
 notice:
+  - id: leased-push
+    reason: overwrote a work branch, if nobody else had pushed to it
+    tool: git.force_push
+    when: *leased-work-branch
+
   - id: branch-deleted
     reason: deleted a local branch that may not have been merged
     tool: git.discard_changes
