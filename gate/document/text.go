@@ -41,7 +41,7 @@ func (s *Section) Print(p *terminal.Printer) {
 		s.printTable(p)
 	}
 	for _, line := range s.Diff {
-		p.Styled(diffStyle(line), indented(line))
+		p.Styled(DiffStyle(line), indented(line))
 	}
 	if s.More > 0 {
 		p.Line("  … and %s more", words.Number(s.More))
@@ -50,7 +50,8 @@ func (s *Section) Print(p *terminal.Printer) {
 
 func indented(text redact.Text) redact.Text { return redact.Concat(redact.Const("  "), text) }
 
-func diffStyle(line redact.Text) terminal.Style {
+// DiffStyle is the style of one line of a [Section]'s diff.
+func DiffStyle(line redact.Text) terminal.Style {
 	switch {
 	case strings.HasPrefix(line.String(), "+"):
 		return terminal.Green

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/document"
 	"github.com/agentgate/agentgate/gate/internal/chart"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
@@ -28,6 +29,8 @@ var (
 	pageSource string
 	//go:embed page/document.html
 	documentSource string
+	//go:embed page/parts.html
+	partsSource string
 	//go:embed page/report.css
 	pageStyle string
 	//go:embed page/report.js
@@ -38,17 +41,18 @@ var toneClasses = map[terminal.Style]string{terminal.Red: "bad", terminal.Yellow
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"number":  words.Number,
-		"count":   words.Count,
-		"time":    words.Time,
-		"percent": words.Percent,
-		"stack":   chart.Stack,
-		"tone":    func(s terminal.Style) string { return toneClasses[s] },
-	}).Parse(pageSource + documentSource))
+		"number":    words.Number,
+		"count":     words.Count,
+		"time":      words.Time,
+		"percent":   words.Percent,
+		"diffStyle": document.DiffStyle,
+		"stack":     chart.Stack,
+		"tone":      func(s terminal.Style) string { return toneClasses[s] },
+	}).Parse(pageSource + documentSource + partsSource))
 })
 
-// assets are the page's style and script, and a policy that allows only those.
-type assets struct {
+// Assets are a page's style and script, and a Content-Security-Policy that allows only those.
+type Assets struct {
 	Style  template.CSS
 	Script template.JS
 	Policy securityPolicy
@@ -56,13 +60,14 @@ type assets struct {
 
 type securityPolicy string
 
-func pageAssets() assets {
+// NewAssets adds to the report's style. The directives join the policy, and should say where forms may go.
+func NewAssets(moreStyle, script, directives string) Assets {
 	// A checkout on Windows may have changed the line endings.
-	style := strings.ReplaceAll(pageStyle, "\r", "")
-	script := strings.ReplaceAll(pageScript, "\r", "")
-	allowed := fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s",
-		hashSource(style), hashSource(script))
-	return assets{Style: template.CSS(style), Script: template.JS(script), Policy: securityPolicy(allowed)}
+	style := strings.ReplaceAll(pageStyle+moreStyle, "\r", "")
+	script = strings.ReplaceAll(script, "\r", "")
+	allowed := fmt.Sprintf("default-src 'none'; base-uri 'none'; %s; style-src %s; script-src %s",
+		directives, hashSource(style), hashSource(script))
+	return Assets{Style: template.CSS(style), Script: template.JS(script), Policy: securityPolicy(allowed)}
 }
 
 func hashSource(text string) string {
@@ -73,20 +78,21 @@ func hashSource(text string) string {
 // writeHTML draws with ever fewer rows until the page is small enough.
 func writeHTML(w io.Writer, r *gate.Result, options Options) error {
 	for rows := htmlRows; ; rows /= 2 {
-		html, err := drawHTML(newPage(r, options.Receipt, rows))
+		html, err := DrawHTML(pageTemplate(), newPage(r, options.Receipt, rows))
 		if err != nil {
 			return err
 		}
 		if len(html) < maxHTMLBytes || rows == 0 {
-			_, err = io.WriteString(w, html)
+			_, err = io.WriteString(w, string(html))
 			return err
 		}
 	}
 }
 
-func drawHTML(p *page) (string, error) {
+// DrawHTML executes a template so that all text in the model stays inert.
+func DrawHTML[Model any](t *template.Template, model Model) (template.HTML, error) {
 	var escaped, inert strings.Builder
-	if err := pageTemplate().Execute(&escaped, p); err != nil {
+	if err := t.Execute(&escaped, model); err != nil {
 		return "", err
 	}
 	// The template escapes markup. This shows control and direction
@@ -94,5 +100,5 @@ func drawHTML(p *page) (string, error) {
 	for line := range strings.Lines(escaped.String()) {
 		inert.WriteString(redact.InertLine(strings.TrimSuffix(line, "\n")) + "\n")
 	}
-	return inert.String(), nil
+	return template.HTML(inert.String()), nil
 }

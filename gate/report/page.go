@@ -14,7 +14,7 @@ import (
 // A page is all that the HTML template can reach: a result, cut down to what the
 // report has room for. It has no plain string, so nothing unredacted can be shown.
 type page struct {
-	Assets                           assets
+	Assets                           Assets
 	Name, Headline, Command, Version redact.Text
 	Failed                           bool
 	Stages                           []pageStage
@@ -43,7 +43,7 @@ type pageProblem struct{ Place, Cause, Fix redact.Text }
 
 func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 	p := &page{
-		Assets:     pageAssets(),
+		Assets:     NewAssets("", pageScript, "form-action 'none'"),
 		Name:       r.Name,
 		Headline:   headline(r),
 		Command:    reproduce(r),
