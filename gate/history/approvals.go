@@ -37,6 +37,8 @@ type someCalls struct {
 	*policy.Finding
 	at      event.Place
 	example func() redact.Text
+	// first are the earliest of the calls, where the run is held in memory.
+	first []*record
 }
 
 func (r *Receipt) addNotices(calls someCalls) {

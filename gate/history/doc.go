@@ -4,6 +4,7 @@
 // Start with [Load], then [Run.Receipt] or [Compare]. [List] finds the runs in
 // some files, and [Find] chooses between a list and one run. [Watch] draws up a
 // receipt during a check, and [Scan] surveys the local history of coding agents.
+// A [Source] makes an [Index], for searching many runs and opening them one by one.
 //
 // A run is a session, or a file whose events name none. Verdicts come from the
 // gate's one judge. Events are chosen, paired and compared as they were recorded;

@@ -120,10 +120,13 @@ func (f *Filter) overlaps(s Span) bool {
 // Narrow returns the runs that may hold a step which the filter chooses.
 func (l *Listing) Narrow(f Filter) *Listing {
 	narrowed := *l
-	narrowed.Runs = slices.DeleteFunc(slices.Clone(l.Runs), func(e *Entry) bool {
-		return !f.overlaps(e.Span) || !matchesAny(f.Agents, e.actor) || !f.choosesAnyOf(e.Counts)
-	})
+	narrowed.Runs = slices.DeleteFunc(slices.Clone(l.Runs), func(e *Entry) bool { return !f.choosesRun(e) })
 	return &narrowed
+}
+
+func (f *Filter) choosesRun(e *Entry) bool {
+	hasAgent := matchesAny(f.Agents, e.actor) || slices.Contains(f.Agents, e.Agent.String())
+	return hasAgent && f.overlaps(e.Span) && f.choosesAnyOf(e.Counts)
 }
 
 func matchesAny(globs []string, name string) bool {

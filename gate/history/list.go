@@ -44,23 +44,9 @@ func (l *Listing) Damage() *gate.Stage {
 
 // List finds the runs in c's events.
 func List(ctx context.Context, c gate.Config) *Listing {
-	watcher := &lister{byKey: map[event.SessionKey]*Entry{}, proxies: map[event.SessionKey]bool{}}
+	watcher := newLister()
 	c.Watch = watcher
-	checked := gate.Check(ctx, c)
-	if checked.Judgement != nil {
-		for seq, finding := range checked.Judgement.BySeq() {
-			if entry := watcher.bySeq[seq]; entry != nil {
-				entry.Counts.Add(finding.Ruling, 1)
-			}
-		}
-	}
-	l := &Listing{Runs: watcher.runs, checked: checked}
-	slices.Reverse(l.Runs) // without times, the last recorded is the newest
-	slices.SortStableFunc(l.Runs, func(a, b *Entry) int { return b.End.Compare(a.End) })
-	if len(c.Events) == 0 && checked.NoEvents {
-		l.Hint = redact.Sprintf("%s; %s", errNoRun.Cause, errNoRun.Fix)
-	}
-	return l
+	return watcher.listing(&c, gate.Check(ctx, c))
 }
 
 // A lister watches a check, and sorts its events into runs.
@@ -70,6 +56,28 @@ type lister struct {
 	// proxies are the sessions with calls that belong to another's run.
 	proxies map[event.SessionKey]bool
 	bySeq   []*Entry // each event's run, by its ordinal; nil for a line about the ledger
+}
+
+func newLister() *lister {
+	return &lister{byKey: map[event.SessionKey]*Entry{}, proxies: map[event.SessionKey]bool{}}
+}
+
+// listing gives the runs their verdicts, and puts them in order.
+func (l *lister) listing(c *gate.Config, checked *gate.Result) *Listing {
+	if checked.Judgement != nil {
+		for seq, finding := range checked.Judgement.BySeq() {
+			if entry := l.bySeq[seq]; entry != nil {
+				entry.Counts.Add(finding.Ruling, 1)
+			}
+		}
+	}
+	listing := &Listing{Runs: l.runs, checked: checked}
+	slices.Reverse(listing.Runs) // without times, the last recorded is the newest
+	slices.SortStableFunc(listing.Runs, func(a, b *Entry) int { return b.End.Compare(a.End) })
+	if len(c.Events) == 0 && checked.NoEvents {
+		listing.Hint = redact.Sprintf("%s; %s", errNoRun.Cause, errNoRun.Fix)
+	}
+	return listing
 }
 
 func (*lister) Wants(kind event.Kind) bool { return kind == trace.Opening || kind == event.Command }

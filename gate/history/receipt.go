@@ -57,18 +57,22 @@ func (r *Run) Receipt() *Receipt {
 // byFinding narrows each finding to the run's own calls, in order of its first.
 func (r *Run) byFinding() []someCalls {
 	var all []someCalls
-	narrowed := map[*policy.Finding]*policy.Finding{}
+	positions := map[*policy.Finding]int{}
 	for _, rec := range slices.Concat(r.records, r.texts) {
 		if rec.finding == nil {
 			continue
 		}
-		f := narrowed[rec.finding]
-		if f == nil {
-			f = rec.finding.WithoutCalls()
-			narrowed[rec.finding] = f
-			all = append(all, someCalls{Finding: f, at: rec.Place, example: rec.summary})
+		i, isKnown := positions[rec.finding]
+		if !isKnown {
+			i = len(all)
+			positions[rec.finding] = i
+			all = append(all, someCalls{Finding: rec.finding.WithoutCalls(), at: rec.Place, example: rec.summary})
 		}
-		f.AddCall(rec.Outcome, rec.approvers)
+		calls := &all[i]
+		calls.AddCall(rec.Outcome, rec.approvers)
+		if len(calls.first) < maxExamples {
+			calls.first = append(calls.first, rec)
+		}
 	}
 	return all
 }

@@ -36,6 +36,20 @@ func (r *Run) Steps() []*Step {
 // Damage returns the stage that shows the run's files to be unreadable or altered, or nil.
 func (r *Run) Damage() *gate.Stage { return damageIn(r.checked) }
 
+// Checked is the check that the run was read in. Its counts may cover other runs too.
+func (r *Run) Checked() *gate.Result { return r.checked }
+
+// Files are those that hold the run's steps.
+func (r *Run) Files() []string {
+	var files []string
+	for _, rec := range r.records {
+		if !slices.Contains(files, rec.File) {
+			files = append(files, rec.File)
+		}
+	}
+	return files
+}
+
 // damageIn passes over a lack of calls: that fails a check, but leaves a run
 // sound enough to look at.
 func damageIn(checked *gate.Result) *gate.Stage {

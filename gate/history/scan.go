@@ -11,7 +11,6 @@ import (
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/trace"
-	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
@@ -60,23 +59,18 @@ type Output struct {
 // [event.Problems] or [ErrNoHome].
 func Scan(ctx context.Context, c gate.Config, scope Scope) (*Survey, error) {
 	where := cmp.Or(strings.Join(scope.Roots, ", "), "the agents' folders")
-	if err := scope.resolveRoots(); err != nil {
+	source := Source{Config: c, Machine: &scope}
+	if err := source.Validate(); err != nil {
 		return nil, err
-	}
-	// The history spans projects, so the working folder's rules are not its rules.
-	c.Rules = cmp.Or(c.Rules, policy.DefaultPack)
-	if _, problems := c.LoadRules(); problems != nil {
-		return nil, problems
 	}
 	nothing := event.Problems{{
 		Cause: "no session with a tool call was found in " + where,
 		Fix:   "look further back with --days 0, or elsewhere with --root",
 	}}
-	c.Events = scope.withFiles()
-	if len(c.Events) == 0 {
+	c, isEmpty, _ := source.config() // it was valid just now
+	if isEmpty {
 		return nil, nothing
 	}
-	c.PassOver = scope.passOver
 	run := load(ctx, c, scope.covers)
 	damaged := slices.Concat(run.checked.Stages.Input.Errors(), run.checked.Stages.Chain.Errors())
 	if c.NoPreviews && len(damaged) > 0 {

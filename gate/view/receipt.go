@@ -38,7 +38,7 @@ func Receipt(run *history.Run, extras Extras) *document.Document {
 	d.Add(ReceiptSections(data.Receipt, maxRows)...)
 	if extras.Timeline || run.Filtered && !extras.Writes {
 		data.Timeline = run.Steps()
-		d.Add(timeline(data.Timeline))
+		d.Add(Timeline(data.Timeline))
 	}
 	if extras.Writes {
 		data.Writes = run.Writes()

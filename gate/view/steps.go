@@ -14,7 +14,8 @@ import (
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
-func timeline(steps []*history.Step) document.Section {
+// Timeline lists steps, each with its verdict and outcome.
+func Timeline(steps []*history.Step) document.Section {
 	return document.Table("Timeline", steps, document.AllRows, timelineRow,
 		document.Left("Time"), document.Right("Line"), document.Left("Step"),
 		document.Left("Verdict"), document.Left("Outcome"), document.Left("What"))

@@ -1,0 +1,231 @@
+package history
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"github.com/agentgate/agentgate/attestation/chain"
+	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/internal/phrase"
+	"github.com/agentgate/agentgate/gate/trace"
+	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
+	"github.com/agentgate/agentgate/policy/redact"
+)
+
+// An Index is a listing that can be searched and saved, and that knows where each
+// run lies. It does not change once it is made.
+type Index struct {
+	// Runs are newest first.
+	Runs []*IndexedRun
+	// Stamp is the source's, from before it was read.
+	Stamp string
+	// Damage is the stage that shows the files to be unreadable or altered, or nil.
+	Damage *gate.Stage
+	// FromDisk marks what [Source.SavedIndex] returns. It has no text to search,
+	// and does not know of damage.
+	FromDisk bool
+
+	source Source
+	chains []chain.Chain
+}
+
+// An IndexedRun is one run of an index.
+type IndexedRun struct {
+	*Entry
+	// ID names the run in a link, and gives nothing away of its session.
+	ID string
+	// Risk is the gravest severity among the receipt's risks, or empty.
+	Risk event.Severity
+
+	files []string
+	// rulings is the sum of [rulingHash] over the run's calls.
+	rulings uint64
+	text    searchText
+}
+
+// RunID is the [IndexedRun.ID] of a session.
+func RunID(key event.SessionKey) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Index reads and judges all of the source.
+func (s Source) Index(ctx context.Context) *Index {
+	index := &Index{Stamp: s.Stamp(), source: s}
+	c, isEmpty, _ := s.config() // a folder that is gone has no runs
+	if isEmpty {
+		return index
+	}
+	watcher := &indexer{lister: newLister(), drafts: map[*Entry]*draft{}}
+	c.Watch = watcher
+	checked := gate.Check(ctx, c)
+	watcher.takeVerdicts(checked.Judgement)
+	listing := watcher.listing(&c, checked)
+	for _, entry := range listing.Runs {
+		index.Runs = append(index.Runs, watcher.drafts[entry].finish())
+	}
+	index.Damage = listing.Damage()
+	index.chains = checked.Chains
+	return index
+}
+
+// Find returns the run with this id, or the only one whose name starts so, or the [Latest]. Else it is nil.
+func (x *Index) Find(name string) *IndexedRun {
+	var matches []*IndexedRun
+	for _, run := range x.Runs {
+		if name == Latest || name == run.ID || name == run.Name.String() {
+			return run
+		}
+		if strings.HasPrefix(run.Name.String(), name) {
+			matches = append(matches, run)
+		}
+	}
+	if len(matches) != 1 {
+		return nil
+	}
+	return matches[0]
+}
+
+// Load reads a run from its records, which are verified and judged again. It reads the
+// other runs' files only if they bear on its verdicts, as under a limit across sessions.
+func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
+	c, isEmpty, err := x.source.config()
+	if isEmpty {
+		return nil, errors.Join(err, errNoRun)
+	}
+	// The files of a machine's history have nothing to do with each other, but
+	// damage to a project's records may have cost any run a call.
+	if !x.FromDisk && (x.Damage == nil || x.source.Machine != nil) {
+		run, err := loadNamed(ctx, x.narrowTo(indexed, c), indexed.Name, indexed.holds)
+		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings) {
+			return run, nil
+		}
+	}
+	return loadNamed(ctx, c, indexed.Name, indexed.holds)
+}
+
+func (r *IndexedRun) holds(e *event.Event) bool { return RunID(e.SessionKey()) == r.ID }
+
+const ofOtherRuns = "a file of other runs"
+
+// narrowTo leaves the run's files, and the rest of their chains.
+func (x *Index) narrowTo(run *IndexedRun, c gate.Config) gate.Config {
+	needed := slices.Clone(run.files)
+	isOwn := func(file string) bool { return slices.Contains(run.files, file) }
+	for _, chain := range x.chains {
+		if slices.ContainsFunc(chain.Files, isOwn) {
+			needed = append(needed, chain.Files...)
+		}
+	}
+	slices.Sort(needed)
+	c.PassOver = func(name string) string {
+		if _, isNeeded := slices.BinarySearch(needed, name); isNeeded {
+			return ""
+		}
+		return ofOtherRuns
+	}
+	return c
+}
+
+func (r *Run) leftFilesOut() bool {
+	return slices.ContainsFunc(r.checked.Skipped, func(file trace.Skipped) bool { return file.What == ofOtherRuns })
+}
+
+func (r *Run) rulings() (sum uint64) {
+	for _, calls := range r.byFinding() {
+		sum += rulingHash(calls.Ruling) * uint64(calls.Count)
+	}
+	return sum
+}
+
+// rulingHash is equal for the same verdict on the same grounds, whichever check reached it.
+func rulingHash(r *policy.Ruling) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(phrase.Verdict(r)))
+	for _, reason := range slices.Concat(r.Reasons, r.Also, r.Notices) {
+		hash.Write([]byte("\n" + reason.Rule.String()))
+	}
+	return hash.Sum64()
+}
+
+// An indexer is a lister that also notes each run's files, risks and text.
+type indexer struct {
+	*lister
+	drafts map[*Entry]*draft
+}
+
+// A draft is an [IndexedRun] whose events are still being read.
+type draft struct {
+	IndexedRun
+	risks riskList
+	text  searchTextBuilder
+}
+
+func (x *indexer) Wants(kind event.Kind) bool {
+	return x.lister.Wants(kind) || kind == event.Prompt || kind == event.FileChange
+}
+
+func (x *indexer) See(e policy.Assessed) {
+	x.lister.See(e)
+	entry := x.bySeq[e.Seq]
+	if entry == nil {
+		return
+	}
+	d := x.drafts[entry]
+	if d == nil {
+		d = &draft{IndexedRun: IndexedRun{Entry: entry}, risks: riskList{byKey: map[riskKey]*Risk{}}}
+		x.drafts[entry] = d
+	}
+	if !slices.Contains(d.files, e.File) {
+		d.files = append(d.files, e.File)
+	}
+	rec := &record{Event: *e.Event, effects: effectsOf(e)}
+	if rec.Kind == event.Command {
+		rec = asShellCall(rec)
+	}
+	if rec.Kind == event.ToolCall {
+		d.risks.addActions(rec)
+	}
+	d.text.add(rec)
+}
+
+// takeVerdicts is given nil if nothing was judged.
+func (x *indexer) takeVerdicts(j *policy.Judgement) {
+	for _, d := range x.drafts {
+		d.risks.settle(j)
+	}
+	if j == nil {
+		return
+	}
+	hashes := map[*policy.Finding]uint64{}
+	noExample := func() redact.Text { return redact.Text{} }
+	for seq, finding := range j.BySeq() {
+		d := x.drafts[x.bySeq[seq]]
+		if d == nil {
+			continue
+		}
+		if _, isKnown := hashes[finding]; !isKnown {
+			hashes[finding] = rulingHash(finding.Ruling)
+		}
+		d.rulings += hashes[finding]
+		d.risks.addFinding(finding, 1, event.Place{}, noExample)
+	}
+}
+
+func (d *draft) finish() *IndexedRun {
+	run := d.IndexedRun
+	run.ID = RunID(run.key)
+	run.text = d.text.finish(run.Name)
+	for _, risk := range d.risks.byKey {
+		if risk.Severity.Rank() > run.Risk.Rank() {
+			run.Risk = risk.Severity
+		}
+	}
+	return &run
+}
