@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/agentgate/agentgate/attestation/durable"
+	"github.com/agentgate/agentgate/attestation/ledger"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/agents"
@@ -68,10 +69,22 @@ type Approval struct {
 	Expires time.Time `json:"expires_at"`
 }
 
-const approvalPrefix = "apr_"
+const (
+	approvalPrefix = "apr_"
+	approvalsDir   = "approvals"
+)
 
 // Arguments may hold half a surrogate pair, and two keys may be redacted alike.
 var anyArgs = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// ApprovalsOf returns those of the ledger in dir, for a person to list and decide. It makes no folder.
+func ApprovalsOf(dir string) Approvals {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved // as a guard names it
+	}
+	writer := ledger.Writer{Dir: dir}
+	return Approvals{dir: filepath.Join(writer.StateDir(), approvalsDir)}
+}
 
 // approveCommand names the ledger unless the user will find it from here.
 func (g *Guard) approveCommand(a *Approval) string {

@@ -159,5 +159,5 @@ func (g *Guard) StateDir() string { return g.writer.StateDir() }
 
 // Approvals are the calls that wait for a person.
 func (g *Guard) Approvals() Approvals {
-	return Approvals{dir: filepath.Join(g.StateDir(), "approvals"), ttl: cmp.Or(g.options.ApprovalTTL, time.Hour)}
+	return Approvals{dir: filepath.Join(g.StateDir(), approvalsDir), ttl: cmp.Or(g.options.ApprovalTTL, time.Hour)}
 }
