@@ -99,7 +99,7 @@ func (g *Guard) approveCommand(a *Approval) string {
 // request is the approval that a call would ask for.
 func (f Approvals) request(r *Request, key redact.Key, needs int, reasons []policy.Reason) *Approval {
 	callWithin := func(owner string) string {
-		return string(fmt.Appendf(event.Canonical(r.Args.JSON), "%q", []string{owner, r.Server, r.Tool}))
+		return string(fmt.Appendf(event.Canonical(r.Args.JSON), "%q", []string{owner, r.Server, r.name()}))
 	}
 	digest := key.Digest(callWithin(r.Session))
 	id := digest // which goes into the ledger, and must not let what is hidden there be guessed
@@ -109,7 +109,7 @@ func (f Approvals) request(r *Request, key redact.Key, needs int, reasons []poli
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	a := &Approval{
 		ID: approvalPrefix + id[:12], Status: Pending, Digest: digest, Needs: needs, Reasons: textsOf(reasons),
-		Tool: redact.Name(r.Tool).String(), Server: redact.Name(r.Server).String(), Session: r.Session,
+		Tool: redact.Name(r.name()).String(), Server: redact.Name(r.Server).String(), Session: r.Session,
 		Args:    jsontext.Value(redact.StoredJSON(cmp.Or(r.Args.JSON, "null"))),
 		Numbers: redact.NumberEndings(r.Args.JSON),
 		Agent:   redact.Name(r.Actor).String(),

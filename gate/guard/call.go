@@ -96,6 +96,17 @@ func (c *Call) refuse(why *Refusal) {
 	c.Refusal = why
 }
 
+// name is the tool of a call, and says what any other event is.
+func (r *Request) name() string {
+	switch {
+	case r.Kind == event.ToolCall:
+		return r.Tool
+	case r.Tool == "":
+		return string(r.Kind)
+	}
+	return string(r.Kind) + " of " + r.Tool
+}
+
 func (r *Request) notes(c *Call) []ledger.Note {
 	if r.Notes == nil {
 		return nil
@@ -106,7 +117,7 @@ func (r *Request) notes(c *Call) []ledger.Note {
 // Before answers a call and records it. A mode that guards does both in one
 // step, so that limits hold across goroutines and processes, and refuses a call
 // that it could not both judge and record. The call has its answer even with an
-// error.
+// error. Text that is about to reach a model or its user is answered in the same way.
 func (g *Guard) Before(r Request) (*Call, error) {
 	if reason := g.options.Kill.Reason(); reason != "" {
 		return g.TurnAway(r, Killed(reason))
@@ -121,6 +132,9 @@ func (g *Guard) Before(r Request) (*Call, error) {
 		g.answer(c, &r)
 		if c.Answer == Run && c.Approval != nil {
 			e.ApprovedBy = c.Approval.By
+		}
+		if e.Kind == event.Result && c.Answer != Wait {
+			return e.Outcome, r.notes(c) // which is its call's
 		}
 		return outcomes[c.Answer], r.notes(c)
 	})
@@ -144,7 +158,9 @@ func (g *Guard) Record(e event.Event, notes ...ledger.Note) (*Call, error) {
 func (g *Guard) TurnAway(r Request, why *Refusal) (*Call, error) {
 	c := newCall(&r.Event)
 	c.refuse(why)
-	r.Outcome = event.Denied
+	if r.Kind != event.Result {
+		r.Outcome = event.Denied
+	}
 	return c, g.record(c, r.Event, r.notes(c))
 }
 
@@ -182,7 +198,7 @@ func (g *Guard) answer(c *Call, r *Request) {
 	case killed != "": // while the call waited for the lock
 		c.refuse(Killed(killed))
 	case d.Verdict == policy.Refused:
-		c.refuse(refusedBy(r.Tool, d.Reasons[0], d.Detail.String()))
+		c.refuse(refusedBy(r.name(), d.Reasons[0], d.Detail.String()))
 	case r.CanFake && (d.Fake || dryRun && d.Class != event.Read):
 		c.Answer = Fake
 	case r.Obstacle != nil:
@@ -195,7 +211,7 @@ func (g *Guard) answer(c *Call, r *Request) {
 func (g *Guard) seekApproval(c *Call, r *Request, ruling *policy.Ruling) {
 	switch r.Asking {
 	case CannotAsk:
-		c.refuse(cannotAsk(r.Tool, ruling.Reasons))
+		c.refuse(cannotAsk(r.name(), ruling.Reasons))
 		return
 	case AgentAsks:
 		c.Answer = Ask

@@ -151,6 +151,22 @@ func (g *Guard) Wants(kind event.Kind) bool {
 	return g.options.Rules != nil && g.options.Rules.Wants(kind)
 }
 
+// NewPreview returns a test of whether the rules would stop an event, as far as that
+// shows without the ledger. It records nothing, and takes rules.
+func (g *Guard) NewPreview() (wouldStop func(event.Event) bool) {
+	options := g.judgeOptions()
+	options.NoPreviews = true
+	live := policy.NewLive(g.options.Rules, options)
+	return func(e event.Event) bool {
+		if g.complete(&e) != nil {
+			return true
+		}
+		e.Time = now()
+		decision, err := live.Decide(&e, nil)
+		return err != nil || decision.Verdict != policy.Pass
+	}
+}
+
 // Dir is the folder of the ledger, as an absolute path.
 func (g *Guard) Dir() string { return g.writer.Dir }
 

@@ -18,6 +18,10 @@ const (
 	Checkpoint Kind = "checkpoint"
 )
 
+// Cost is what a request to a model cost, as "gate proxy" writes it: the "model" and,
+// unless that has no price, "usd".
+const Cost Kind = "cost"
+
 // The kinds that "gate record" writes. Neither is a call: the user chose the
 // command, and judging it would say nothing of what it did.
 const (

@@ -51,12 +51,17 @@ type Client struct {
 
 // NewClient returns a client with connections of its own.
 func NewClient(options ClientOptions) *Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = maxIdlePerHost
 	return &Client{
-		http:  &http.Client{Transport: transport, Timeout: options.Timeout, CheckRedirect: checkRedirect},
+		http:  &http.Client{Transport: NewTransport(), Timeout: options.Timeout, CheckRedirect: checkRedirect},
 		retry: options.Retry,
 	}
+}
+
+// NewTransport returns connections for a proxy, which neither retries nor follows redirects.
+func NewTransport() *http.Transport {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = maxIdlePerHost
+	return transport
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {

@@ -110,20 +110,30 @@ type lineReader struct {
 	body    *bufio.Reader
 	started bool
 	afterCR bool
+	// raw, if not nil, gets each byte that is taken from the body.
+	raw *bytes.Buffer
 }
 
-// next returns a whole line without its ending.
+// discard takes bytes that have been peeked.
+func (r *lineReader) discard(peeked []byte) {
+	if r.raw != nil {
+		r.raw.Write(peeked)
+	}
+	_, _ = r.body.Discard(len(peeked))
+}
+
+// next returns a whole line without its ending. With the body's error comes what there was of one.
 func (r *lineReader) next(maxBytes int) (string, error) {
 	var line strings.Builder
 	for {
 		if _, err := r.body.Peek(1); err != nil {
-			return "", err
+			return r.withoutBOM(line.String()), err
 		}
 		arrived, _ := r.body.Peek(r.body.Buffered()) // what is buffered can be peeked, and discarded
 		endsCRLF := r.afterCR && arrived[0] == '\n'
 		r.afterCR = false
 		if endsCRLF {
-			_, _ = r.body.Discard(1)
+			r.discard(arrived[:1])
 			continue
 		}
 		end := bytes.IndexAny(arrived, "\r\n")
@@ -136,11 +146,11 @@ func (r *lineReader) next(maxBytes int) (string, error) {
 		}
 		line.Write(text)
 		if end < 0 {
-			_, _ = r.body.Discard(len(text))
+			r.discard(text)
 			continue
 		}
 		r.afterCR = arrived[end] == '\r'
-		_, _ = r.body.Discard(end + 1)
+		r.discard(arrived[:end+1])
 		return r.withoutBOM(line.String()), nil
 	}
 }

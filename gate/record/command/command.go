@@ -10,8 +10,10 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,6 +33,16 @@ type Options struct {
 	// RequireCalls treats a command that exported no tool call as one whose
 	// calls were lost.
 	RequireCalls bool
+	// Proxy, if set, records the calls in place of the command's spans, which would show each again.
+	Proxy *Proxy
+}
+
+// A Proxy stands between the command and its model.
+type Proxy struct {
+	// Env leads the command to it.
+	Env []string
+	// Stop is called when the command has ended, and counts the calls that were recorded.
+	Stop func() (calls int, err error)
 }
 
 // A Summary says what was recorded.
@@ -77,6 +89,9 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 		return nil, errors.Join(err, spool.finish())
 	}
 	env := environment(os.Environ(), argv[0], receiver.URL)
+	if options.Proxy != nil {
+		env = slices.Concat(os.Environ(), directToLoopback(os.Getenv), options.Proxy.Env)
+	}
 	env = append(env, "GATE_SESSION="+session, "GATE_LEDGER="+g.Dir())
 	if s.Code, err = execute(argv, env); err != nil {
 		s.Warnings = append(s.Warnings, "cannot start the command: "+err.Error())
@@ -84,7 +99,14 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	receiver.Stop()
 
 	var drainErr error
-	s.Spans, drainErr = spool.drain(options.RequireCalls)
+	if options.Proxy == nil {
+		s.Spans, drainErr = spool.drain(options.RequireCalls)
+	} else {
+		s.Calls, drainErr = options.Proxy.Stop()
+		if s.Calls == 0 && options.RequireCalls {
+			drainErr = fmt.Errorf("the proxy saw no tool call, so checks fail until you remove %s", spool.marker())
+		}
+	}
 	var changes []event.Event
 	if filesErr == nil {
 		changes, filesErr = before.changes(g, session)

@@ -41,12 +41,12 @@ func environment(env []string, program, endpoint string) []string {
 	if cmp.Or(own["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"], own["OTEL_EXPORTER_OTLP_PROTOCOL"]) == "http/json" {
 		protocol = "http/json"
 	}
-	direct := extended(cmp.Or(own["no_proxy"], own["NO_PROXY"]), web.Loopback)
 	env = append(env, fixed...)
+	env = append(env, directToLoopback(func(name string) string { return own[name] })...)
 	env = append(env,
 		"OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="+endpoint+"/v1/traces",
 		"OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL="+protocol,
-		"TRACELOOP_BASE_URL="+endpoint, "NO_PROXY="+direct, "no_proxy="+direct)
+		"TRACELOOP_BASE_URL="+endpoint)
 	// JavaScript's instrumentations, and Python's older ones, only know "true".
 	const capture = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 	name := strings.TrimSuffix(filepath.Base(program), filepath.Ext(program))
@@ -55,6 +55,12 @@ func environment(env []string, program, endpoint string) []string {
 	}
 	const optIn = "OTEL_SEMCONV_STABILITY_OPT_IN"
 	return append(env, capture+"=SPAN_ONLY", optIn+"="+extended(own[optIn], "gen_ai_latest_experimental"))
+}
+
+// directToLoopback keeps a company's proxy from coming between the command and this machine.
+func directToLoopback(getenv func(string) string) []string {
+	direct := extended(cmp.Or(getenv("no_proxy"), getenv("NO_PROXY")), web.Loopback)
+	return []string{"NO_PROXY=" + direct, "no_proxy=" + direct}
 }
 
 func extended(list, item string) string {

@@ -89,6 +89,8 @@ func (a *Assessor) chargeCall(limit *ruleset.Limit) {
 	own := &a.subjects[0]
 	spends := func(s subject) bool { return s.Price != nil || s.Class == event.Spend }
 	switch {
+	case a.event.Kind == event.Cost:
+		a.charge(limit, ruleset.CostPrice(), own)
 	case own.Price != nil:
 		a.charge(limit, own.Price, own)
 	case a.class == event.Spend && !slices.ContainsFunc(a.subjects[1:], spends):

@@ -15,7 +15,8 @@ var (
 	ownSyntax    = ruleset.Syntax{Wildcards: "*?", Negation: true, Actions: true}
 	selectorKeys = []string{"kind", "tool", "actor", "class", "when"}
 	kindNames    = []string{
-		"call", "prompt", "response", "result", "checkpoint", "intent", "decision", "retry", "error", "recovery", "any",
+		"call", "prompt", "response", "result", "cost", "checkpoint", "intent", "decision", "retry", "error", "recovery",
+		"any",
 	}
 )
 

@@ -20,6 +20,9 @@ type Price struct {
 	Wrappers []*cond.Field
 }
 
+// CostPrice is what an event of the kind cost spends.
+func CostPrice() *Price { return &Price{Field: cond.NewField("usd")} }
+
 // Of returns the amount as decimal text. p may be nil.
 func (p *Price) Of(s *cond.Subject) (string, cond.Unknown) {
 	if p == nil {

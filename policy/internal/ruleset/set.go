@@ -222,6 +222,9 @@ func (s *Set) FieldsOn(e *event.Event) []*cond.Field {
 	if e.Kind == event.ToolCall {
 		fields = plan.Price.Fields()
 	}
+	if e.Kind == event.Cost {
+		fields = CostPrice().Fields()
+	}
 	for _, test := range s.TestsOn(e) {
 		fields = append(fields, test.Fields()...)
 	}

@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 // Commands returns them all.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		newAdd(), newDoctor(), newGitHook(), newHook(), newInit(), newMCP(), newPush(), newRecord(), newStream(),
+		newAdd(), newDoctor(), newGitHook(), newHook(), newInit(), newMCP(), newProxy(), newPush(),
+		newRecord(), newStream(),
 	}
 }

@@ -16,7 +16,8 @@ import (
 func newRecord() *cobra.Command {
 	var rec recording
 	var options command.Options
-	var quiet bool
+	var proxy proxyFlags
+	var quiet, usesProxy bool
 	cmd := &cobra.Command{
 		Use:     "record [flags] -- COMMAND [ARG...]",
 		GroupID: cli.GroupRecord,
@@ -24,6 +25,9 @@ func newRecord() *cobra.Command {
 		Long: `Record runs COMMAND with its OpenTelemetry exporter pointed at a receiver on
 this machine. It stores the tool calls among the spans, the command, its exit
 status and the files it changed in git. Each conversation is a session of its own.
+
+With --proxy it needs no tracing: the calls are read from the command's requests
+to its model, as by gate proxy.
 
 Output, signals and the exit code pass through. If the command succeeds but
 cannot be recorded in full, the exit code is 1.`,
@@ -33,12 +37,24 @@ cannot be recorded in full, the exit code is 1.`,
 			if len(argv) == 0 {
 				return cli.Usage("name the command to run: gate record -- COMMAND")
 			}
-			g, err := rec.open()
-			if err != nil {
-				return err
+			if !usesProxy && (rec.Mode != "" || proxy.isSet()) {
+				return cli.Usage("--mode, --prices, --allow-path and --approval-wait need --proxy")
 			}
 			options.Session = cmp.Or(rec.Session, guard.NewID())
 			options.IsNamed = rec.Session != ""
+			source, advice := "spans", "no tool span arrived, so this run gives a check nothing to judge; "+
+				"an agent must export its calls with OpenTelemetry before it exits"
+			open := rec.open
+			if usesProxy {
+				source = "the proxy"
+				advice = "the proxy saw no tool call, so this run gives a check nothing to judge; " +
+					"an agent must take its base URL from the environment"
+				open = func() (*guard.Guard, error) { return proxy.startFor(&options, &rec) }
+			}
+			g, err := open()
+			if err != nil {
+				return err
+			}
 			summary, err := command.Run(g, argv, options)
 			if summary == nil {
 				return err
@@ -52,15 +68,14 @@ cannot be recorded in full, the exit code is 1.`,
 				return cli.Exit(cmp.Or(summary.Code, gate.ExitInternal))
 			}
 			if !quiet {
-				p.Line("gate: recorded run %s: tool calls from spans: %d, changed files: %d",
-					options.Session, summary.Calls, summary.Files)
+				p.Line("gate: recorded run %s: tool calls from %s: %d, changed files: %d",
+					options.Session, source, summary.Calls, summary.Files)
 			}
 			if !quiet && len(summary.Sessions) > 0 && !slices.Equal(summary.Sessions, []string{options.Session}) {
 				p.Line("gate: conversations, each in a session of its own: %d; gate show lists them", len(summary.Sessions))
 			}
 			if !quiet && summary.Calls == 0 {
-				p.Line("gate: no tool span arrived, so this run gives a check nothing to judge; " +
-					"an agent must export its calls with OpenTelemetry before it exits")
+				p.Line("gate: %s", advice)
 			}
 			return cli.Exit(summary.Code)
 		},
@@ -68,7 +83,9 @@ cannot be recorded in full, the exit code is 1.`,
 	cmd.Flags().SetInterspersed(false)
 	rec.addNames(cmd)
 	rec.addFlags(cmd)
+	proxy.addFlags(cmd, &rec)
 	cli.AddSettings(cmd,
+		setting.Switch("proxy", "record the command's requests to its model, in place of its spans", &usesProxy),
 		setting.Switch("require-calls", "fail, and make later checks fail, if no tool span arrives", &options.RequireCalls),
 		setting.Switch("quiet", "print no summary", &quiet))
 	return cmd

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/gate/internal/arguments"
+	"github.com/agentgate/agentgate/gate/internal/codemode"
 	"github.com/agentgate/agentgate/gate/trace/internal/format"
 	"github.com/agentgate/agentgate/gate/trace/internal/identity"
 	"github.com/agentgate/agentgate/gate/trace/internal/join"
@@ -13,7 +14,7 @@ import (
 )
 
 // scriptTool runs a script in code mode.
-const scriptTool = "exec"
+const scriptTool = codemode.Tool
 
 // maxOpenScriptCalls bounds the search for the call that an event shows.
 const maxOpenScriptCalls = 64

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/agentgate/agentgate/gate/internal/codemode"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
@@ -35,7 +36,7 @@ func sweAction(action string) (tool string, args event.Args) {
 		}
 		word, _, _ := strings.Cut(rest, " ")
 		if rest[0] == '"' || rest[0] == '\'' {
-			word = quotedText(rest)
+			word = codemode.QuotedText(rest)
 		}
 		fields = append(fields, name, cmp.Or(strings.Trim(word, `"'`), word))
 		rest = rest[len(word):]
@@ -54,7 +55,7 @@ func unquotedText(line string) string {
 			return bare.String() + line
 		}
 		bare.WriteString(line[:start])
-		line = line[start+len(quotedText(line[start:])):]
+		line = line[start+len(codemode.QuotedText(line[start:])):]
 	}
 	return bare.String()
 }

@@ -1,0 +1,165 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/internal/web"
+	"github.com/agentgate/agentgate/gate/ledger"
+	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
+	"github.com/agentgate/agentgate/gate/llm/internal/wire"
+	"github.com/agentgate/agentgate/policy/redact"
+)
+
+// An exchange is one request on its way out, and its answer on its way back.
+type exchange struct {
+	*Front
+	w        http.ResponseWriter
+	in       *http.Request
+	endpoint wire.Endpoint
+	// keys are the credentials that came with the request.
+	keys redact.Known
+
+	// These are what will be sent. isElsewhere means that a rewriter chose another upstream.
+	upstream    *url.URL
+	isElsewhere bool
+	body        []byte
+	// sentBytes is the size of the body, without compression.
+	sentBytes int
+
+	// turn is nil for a request that is forwarded unread.
+	turn           *conversation.Turn
+	session, model string
+	wantsStream    bool
+	// notes are a rewriter's, for the first line of the answer.
+	notes []ledger.Note
+	// keepAlive is called while a person is waited for.
+	keepAlive func()
+}
+
+func newExchange(f *Front, upstream *url.URL, w http.ResponseWriter, r *http.Request) *exchange {
+	return &exchange{
+		Front: f, w: w, in: r, endpoint: wire.EndpointOf(r), keys: keysOf(r, f.config.Auth), upstream: upstream,
+		session: cmp.Or(sessionOf(r), f.config.Session), keepAlive: func() {},
+	}
+}
+
+// sessionOf returns the name that Claude Code, Codex or the user's own program gives its session.
+func sessionOf(r *http.Request) string {
+	h := r.Header
+	return cmp.Or(h.Get("X-Gate-Session"), h.Get("X-Claude-Code-Session-Id"), h.Get("Session-Id"), h.Get("Session_id"))
+}
+
+func (x *exchange) serve() {
+	if x.in.URL.Path == "/_health" {
+		_, _ = io.WriteString(x.w, "ok\n") // the client may have gone
+		return
+	}
+	if failure := x.admit(); failure != nil {
+		x.fail(failure)
+		return
+	}
+	x.forward()
+}
+
+// admit does all that comes before a request leaves.
+func (x *exchange) admit() *wire.Error {
+	if !x.config.Auth.admits(x.in) {
+		return x.failure(http.StatusUnauthorized, &guard.Refusal{
+			Code: codeWrongKey, Cause: "this proxy holds the upstream's key, and the client does not hold the proxy's",
+			Fix: "give the client the value of " + KeyVariable + " as its API key",
+		})
+	}
+	if x.in.Header.Get("Upgrade") != "" { // Codex tries a WebSocket first, so this is no cause for a warning
+		return &wire.Error{Status: http.StatusUpgradeRequired, Message: "gate: the proxy speaks only HTTP"}
+	}
+	if reason := x.config.Kill.Reason(); reason != "" {
+		return x.refuse(guard.Killed(reason))
+	}
+	var err error
+	x.body, err = web.ReadAll(x.in.Body, maxBodyBytes)
+	if err != nil {
+		status := http.StatusBadRequest
+		if _, isTooLarge := errors.AsType[web.TooLargeError](err); isTooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		return x.failure(status, &guard.Refusal{
+			Code: codeUnchecked, Cause: "the request cannot be read: " + err.Error(), Fix: "send less at once",
+		})
+	}
+	if len(x.body) == 0 || x.endpoint.Use == wire.Unknown && x.isAllowed() {
+		return nil
+	}
+
+	plain, request, err := x.parse()
+	if err != nil {
+		return x.refuse(x.unchecked(err.Error()))
+	}
+	x.model = request.Model
+	x.wantsStream = request.Streams
+	x.sentBytes = len(plain)
+	x.turn = x.conversations.Begin(request, sessionOf(x.in), x.config.Session)
+	x.session = x.turn.Session()
+	if refusal := x.screen(); refusal != nil {
+		return x.refuse(refusal)
+	}
+	x.rewrite(plain)
+	return x.refuse(x.checkBudget())
+}
+
+func (x *exchange) isAllowed() bool {
+	return slices.ContainsFunc(x.config.AllowedPaths, func(pattern string) bool {
+		fits, _ := path.Match(pattern, path.Clean(x.in.URL.Path)) // a bad pattern allows nothing
+		return fits
+	})
+}
+
+func (x *exchange) parse() (plain []byte, request *wire.Request, err error) {
+	if x.endpoint.Use == wire.Unknown {
+		return nil, nil, fmt.Errorf("%s %s is not a known endpoint", x.in.Method, x.in.URL.Path)
+	}
+	plain, err = decompress(x.body, x.in.Header.Get("Content-Encoding"))
+	if err == nil {
+		request, err = wire.ParseRequest(x.endpoint, plain)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the request cannot be read: %w", err)
+	}
+	if request.IsBackground && !request.Streams {
+		return nil, nil, errors.New("the answer to a background request does not come back with it")
+	}
+	return plain, request, nil
+}
+
+func decompress(body []byte, encoding string) ([]byte, error) {
+	switch encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip":
+		reader, err := gzip.NewReader(bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		return web.ReadAll(reader, maxBodyBytes)
+	case "zstd":
+		reader, err := zstd.NewReader(bytes.NewReader(body),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBodyBytes))
+		if err != nil {
+			return nil, err
+		}
+		defer reader.Close()
+		return web.ReadAll(reader, maxBodyBytes)
+	}
+	return nil, fmt.Errorf("its Content-Encoding is %q, and not gzip or zstd", encoding)
+}

@@ -1,0 +1,134 @@
+// Package llm is the proxy between an agent and its model's API.
+//
+// Start with [Open], then [Front.Listen] for each upstream. The front gives the guard each
+// prompt, call and result once, though every request replays them. In a mode that guards, what
+// the rules refuse neither leaves for the model nor reaches the agent. All else is forwarded
+// byte for byte, unless [Config.Rewrite] changes it.
+//
+// It sees what a model asks for, and not what the agent then does.
+package llm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/internal/web"
+	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
+	"github.com/agentgate/agentgate/gate/project"
+)
+
+const (
+	// maxBodyBytes bounds a request, and an answer that is not a stream.
+	maxBodyBytes = 64 << 20
+	// maxEventBytes bounds one event of a stream, and maxStreamBytes all of them.
+	maxEventBytes  = 32 << 20
+	maxStreamBytes = 256 << 20
+
+	// defaultApprovalWait is half of what the providers' SDKs wait.
+	defaultApprovalWait = 5 * time.Minute
+)
+
+// Config says how to record and guard.
+type Config struct {
+	// Session, if set, is that of all conversations whose client names none.
+	guard.Options
+	// RulesFile names the rules, if they are not the project's.
+	RulesFile string
+	// ApprovalWait is how long a request stays open for a person's decision.
+	ApprovalWait time.Duration
+	Prices       Prices
+	// Auth, if set, gives the upstream's key to clients that hold ours.
+	Auth *Auth
+	// AllowedPaths are patterns of the unknown paths that may be sent a body, unread.
+	AllowedPaths []string
+	// Rewrite, if set, may change each request for a model's answer.
+	Rewrite Rewriter
+	// Warn gets one line for each refusal, request for approval and failure. It must redact.
+	Warn func(format string, args ...any)
+}
+
+// A Front is the guard and the conversations that its servers share.
+type Front struct {
+	config        Config
+	guard         *guard.Guard
+	conversations *conversation.Tracker
+	transport     *http.Transport
+	// project and workdir are where the agent is taken to work.
+	project, workdir string
+
+	servers   []*web.Server
+	exchanges sync.WaitGroup
+	calls     atomic.Int64
+}
+
+// Open loads the rules and opens the ledger.
+func Open(config Config) (*Front, error) {
+	config.Kill = config.Kill.With(guard.NewKillSwitch(project.Root("."))).
+		With(guard.NewKillSwitch(project.Root(cmp.Or(config.Dir, "."))))
+	config.ApprovalWait = cmp.Or(config.ApprovalWait, defaultApprovalWait)
+	g, err := guard.OpenInProject(config.Options, "", config.RulesFile)
+	if err != nil {
+		return nil, err
+	}
+	f := &Front{config: config, guard: g, conversations: conversation.NewTracker(), transport: web.NewTransport()}
+	f.workdir, _ = os.Getwd() // optional
+	f.project = project.Root(f.workdir)
+	return f, g.Repair() // which proves that the ledger can be written
+}
+
+// Guard is the one that the front records with.
+func (f *Front) Guard() *guard.Guard { return f.guard }
+
+// Calls counts the tool calls that have been recorded.
+func (f *Front) Calls() int { return int(f.calls.Load()) }
+
+// Listen forwards to upstream what comes to a loopback address, until [Front.Close].
+// It returns the server's URL.
+func (f *Front) Listen(address, upstream string) (string, error) {
+	target, err := parseUpstream(upstream)
+	if err != nil {
+		return "", err
+	}
+	options := web.ServerOptions{Address: address, Refused: func(err error) { f.config.Warn("turned away: %v", err) }}
+	server, err := web.Listen(options, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		f.exchanges.Add(1)
+		defer f.exchanges.Done()
+		newExchange(f, target, w, r).serve()
+	}))
+	if err != nil {
+		return "", err
+	}
+	f.servers = append(f.servers, server)
+	return server.URL, nil
+}
+
+// Close lets the requests under way finish for a while, and puts the ledger on the disk.
+func (f *Front) Close() error {
+	for _, server := range f.servers {
+		server.Stop()
+	}
+	f.exchanges.Wait()
+	f.transport.CloseIdleConnections()
+	return f.guard.Flush()
+}
+
+// parseUpstream never repeats the address, which may hold a key.
+func parseUpstream(address string) (*url.URL, error) {
+	target, err := url.Parse(address)
+	switch {
+	case err != nil || target.Host == "" || !slices.Contains([]string{"http", "https"}, target.Scheme):
+		return nil, errors.New("the upstream is not a URL; give one such as https://api.openai.com")
+	case target.User != nil:
+		return nil, fmt.Errorf("the URL of %s has a user name; leave the key to the client, or to --auth-file", target.Host)
+	}
+	return target, nil
+}
