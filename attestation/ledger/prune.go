@@ -8,10 +8,13 @@ import (
 	"time"
 )
 
+// Prunes reports whether the writer ever removes files.
+func (w *Writer) Prunes() bool { return w.KeepFiles > 0 || w.KeepFor > 0 || w.KeepBytes > 0 }
+
 // prune applies retention. The record is written before any file goes.
 func (t *Tail) prune() error {
 	w := t.writer
-	if w.KeepFiles == 0 && w.KeepFor == 0 {
+	if !w.Prunes() {
 		return nil
 	}
 	expired, err := t.expired()
@@ -82,6 +85,7 @@ func (t *Tail) expired() ([]part, error) {
 		return nil, err
 	}
 	var own, others []part
+	var size int64
 	kept, count := map[string]bool{}, 1
 	for _, entry := range slices.Backward(entries) {
 		p, ok := parsePart(entry.Name())
@@ -90,7 +94,10 @@ func (t *Tail) expired() ([]part, error) {
 			continue
 		}
 		count++
-		old := w.KeepFiles > 0 && count > w.KeepFiles || w.KeepFor > 0 && time.Since(info.ModTime()) > w.KeepFor
+		size += info.Size()
+		old := w.KeepFiles > 0 && count > w.KeepFiles ||
+			w.KeepFor > 0 && time.Since(info.ModTime()) > w.KeepFor ||
+			w.KeepBytes > 0 && size > w.KeepBytes
 		switch {
 		case p.chain == t.part.chain && (old || len(own) > 0):
 			own = append(own, p)

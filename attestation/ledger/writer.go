@@ -32,10 +32,14 @@ type Writer struct {
 	Dir string
 	// RotateAt is in bytes; 0 means [defaultRotateAt].
 	RotateAt int64
-	// KeepFiles and KeepFor, if set, remove the oldest files whenever a new one
-	// is begun. The chain records what was removed.
+	// RotateAfter, if set, also begins a new file once the current one is that old.
+	RotateAfter time.Duration
+	// KeepFiles, KeepFor and KeepBytes, if set, remove the oldest files whenever a
+	// new one is begun. The chain records what was removed. KeepBytes bounds the
+	// files that are complete, so the folder can be larger by the current one.
 	KeepFiles int
 	KeepFor   time.Duration
+	KeepBytes int64
 	// Closed, if set, is asked whether the chain whose files match a pattern
 	// must stay as it is. A new chain is then begun.
 	Closed func(pattern string) bool
@@ -171,7 +175,7 @@ func (t *Tail) Append(events ...[]byte) error {
 	switch {
 	case t.file == nil:
 		err = t.begin()
-	case t.size >= cmp.Or(t.writer.RotateAt, defaultRotateAt):
+	case t.size >= cmp.Or(t.writer.RotateAt, defaultRotateAt), t.isOld():
 		err = t.rotate()
 	}
 	if err != nil {
@@ -182,6 +186,15 @@ func (t *Tail) Append(events ...[]byte) error {
 		return err
 	}
 	return t.prune()
+}
+
+// isOld goes by when the file was named as the current one, which is when it was begun.
+func (t *Tail) isOld() bool {
+	if t.writer.RotateAfter == 0 || t.size == 0 {
+		return false
+	}
+	named, err := os.Stat(t.writer.pointer())
+	return err == nil && time.Since(named.ModTime()) >= t.writer.RotateAfter
 }
 
 func (t *Tail) write(events ...[]byte) error {

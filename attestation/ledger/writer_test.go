@@ -187,6 +187,31 @@ func TestRetentionLeavesASetThatVerifies(t *testing.T) {
 	}
 }
 
+func TestAnOldFileIsRotated(t *testing.T) {
+	w := &ledger.Writer{Dir: newDir(t), RotateAfter: time.Hour}
+	must(t, w.Append(event(0)))
+	must(t, w.Append(event(1)))
+	must(t, os.Chtimes(filepath.Join(w.StateDir(), "current.gate-state"), time.Time{}, time.Now().Add(-2*time.Hour)))
+	must(t, w.Append(event(2)))
+	must(t, w.Append(event(3)))
+	if chains, _ := verified(t, w.Dir); len(chains) != 1 || chains[0].Length != 4 || len(chains[0].Files) != 2 {
+		t.Errorf("%+v", chains)
+	}
+}
+
+func TestRetentionBySize(t *testing.T) {
+	w := &ledger.Writer{Dir: newDir(t), RotateAt: 1, KeepBytes: 2000}
+	for n := range 30 {
+		must(t, w.Append(event(n)))
+	}
+	chains, text := verified(t, w.Dir)
+	current, err := os.ReadFile(w.CurrentFile())
+	must(t, err)
+	if complete := len(text) - len(current); !chains[0].Pruned || complete > 2000 || complete < 1000 {
+		t.Errorf("%d bytes in %+v", complete, chains)
+	}
+}
+
 func ExampleWriter() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer func() { _ = os.RemoveAll(dir) }()

@@ -56,10 +56,12 @@ type Options struct {
 	// FlushLater lets a call run before its line is on the disk. It is for a front
 	// that calls [Guard.Flush] before it takes back its [Guard.MarkUnfinished].
 	FlushLater bool
-	// RotateAt, KeepFiles and KeepFor are those of [ledger.Writer].
-	RotateAt  int64
-	KeepFiles int
-	KeepFor   time.Duration
+	// These are those of [ledger.Writer].
+	RotateAt    int64
+	RotateAfter time.Duration
+	KeepFiles   int
+	KeepFor     time.Duration
+	KeepBytes   int64
 }
 
 // A Guard is safe for concurrent use, beside guards in other processes, and
@@ -93,7 +95,8 @@ func Open(options Options) (*Guard, error) {
 	}
 	g := &Guard{options: options}
 	g.writer = &ledger.Writer{
-		Dir: dir, RotateAt: options.RotateAt, KeepFiles: options.KeepFiles, KeepFor: options.KeepFor,
+		Dir: dir, RotateAt: options.RotateAt, RotateAfter: options.RotateAfter,
+		KeepFiles: options.KeepFiles, KeepFor: options.KeepFor, KeepBytes: options.KeepBytes,
 		Summarise: g.summarise,
 	}
 	g.writer.Closed = trackedByGit(dir, g.StateDir())
@@ -132,6 +135,7 @@ func OpenInProject(options Options, from project.Folder, rules string) (*Guard, 
 		// Without the rules, nobody knows which calls retention must keep.
 		options.KeepFiles = 0
 		options.KeepFor = 0
+		options.KeepBytes = 0
 	}
 	return Open(options)
 }

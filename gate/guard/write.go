@@ -180,7 +180,7 @@ func (g *Guard) Flush() error { return cannotRecord(g.writer.Sync()) }
 // keepsAnswers reports whether each line must say how the rules across calls
 // answered, since the lines that they went by may be pruned.
 func (g *Guard) keepsAnswers() bool {
-	return g.options.Rules != nil && (g.options.KeepFiles > 0 || g.options.KeepFor > 0)
+	return g.options.Rules != nil && g.writer.Prunes()
 }
 
 // appendWithAnswers judges the lines only for their answers. Recording goes on

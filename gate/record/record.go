@@ -32,10 +32,13 @@ type Options struct {
 	// Permissions are those the agent holds. Nil means all.
 	Permissions []string
 	// RotateAt is the size in bytes at which the ledger goes on in a new file.
-	// KeepFiles and KeepFor, if set, then remove the oldest.
-	RotateAt  int64
-	KeepFiles int
-	KeepFor   time.Duration
+	// RotateAfter, if set, is the age at which it does. KeepFiles, KeepFor and
+	// KeepBytes, if set, then remove the oldest.
+	RotateAt    int64
+	RotateAfter time.Duration
+	KeepFiles   int
+	KeepFor     time.Duration
+	KeepBytes   int64
 }
 
 // Store says how much of each event is written. Secrets are always redacted.
@@ -66,7 +69,8 @@ func Open(options Options) (*Recorder, error) {
 	g, err := guard.OpenInProject(guard.Options{
 		Dir: options.Dir, Session: options.Session, Agent: options.Agent, Store: options.Store,
 		Rules: options.Rules, Permissions: options.Permissions,
-		RotateAt: options.RotateAt, KeepFiles: options.KeepFiles, KeepFor: options.KeepFor,
+		RotateAt: options.RotateAt, RotateAfter: options.RotateAfter,
+		KeepFiles: options.KeepFiles, KeepFor: options.KeepFor, KeepBytes: options.KeepBytes,
 		Kill: guard.NewKillSwitch(project.Root(cmp.Or(options.Dir, "."))),
 	}, "", "")
 	if err != nil {
