@@ -35,7 +35,7 @@ caps:
   - {spend: 4, per: day, on_exceed: escalate}
 notice: [{tool: pay, when: {field: n, op: ">", value: 2}}, {tool: edit, after: {tool: push}}]
 lower: [{owner: o, reason: r, expires: 2999-01-01, scope: {tool: edit, actor: x}}]
-loop: {repeats: 2, read_repeats: 3, window: 5, ignore: [o]}
+loop: {repeats: 2, read_repeats: 3, window: 5, cycle_repeats: 2, cycle_length: 2, ignore: [o]}
 require: [{call: {tool: test}, after: {tool: edit}, before: {tool: push}}]
 waivers: [{owner: o, reason: r, expires: 2999-01-01, scope: {rule: "caps/*", when: {field: w, op: exists}}}]`
 

@@ -33,6 +33,8 @@ type (
 	Okgate = parse.Proxy
 	// An Upstream is one of its MCP servers.
 	Upstream = parse.Upstream
+	// An Agent is an item of "agents": a name, with what that agent may do.
+	Agent = parse.Agent
 )
 
 // Rules are a parsed and checked rules file, with all that it extends. They
@@ -120,6 +122,9 @@ func (r *Rules) Digest() string {
 
 // Terms lists all that bears on a verdict or on the outcome of a run.
 func (r *Rules) Terms() []Term { return r.set.Terms(event.Place{File: r.Sources[0].Name}) }
+
+// Agents lists the items of "agents" in all sources.
+func (r *Rules) Agents() []Agent { return slices.Clone(r.loaded.Agents) }
 
 // Okgate returns the proxy's settings in the first source, for one of its agents
 // or for none. Only withUpstreams are its servers read, whose variables must then

@@ -83,9 +83,10 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 	agreed := map[bool]int{}
 	try := func(change string) {
 		text := top.JSON()
-		_, parseErr := policy.Load(files{"rules.json": text, "base.yaml": "{version: 1, tools: {}}"}, "rules.json")
+		rules, parseErr := policy.Load(files{"rules.json": text, "base.yaml": "{version: 1, tools: {}}"}, "rules.json")
 		schemaErr := validate(text)
 		switch {
+		case parseErr == nil && rules.Dialect != "": // "agents" without "tools" is a file of okgate's
 		case (parseErr == nil) == (schemaErr == nil):
 			agreed[parseErr == nil]++
 		case parseErr == nil || !beyondSchema.MatchString(parseErr.Error()):

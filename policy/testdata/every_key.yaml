@@ -52,7 +52,8 @@ approvals: {review: false}
 caps:
   - {id: e, severity: low, reason: r, calls: 5, per: day, scope: agent, on_exceed: escalate, kind: call, tool: t, actor: a, class: write, when: {field: a, op: exists}}
   - {spend: 2.5, per: session}
-loop: {id: f, severity: low, reason: r, repeats: 2, read_repeats: 4, window: 9, ignore: [n], on_exceed: deny, kind: call, tool: t, actor: a, class: write, when: {field: a, op: exists}}
+agents: [{name: a, allow: [t], deny: [u], upstreams: [s], mode: enforce, caps: {per_run: {writes: 2}, per_day: {spend_usd: 2.5}}}]
+loop: {id: f, severity: low, reason: r, repeats: 2, read_repeats: 4, window: 9, cycle_repeats: 2, cycle_length: 3, server: s, verb: [send], ignore: [n], on_exceed: deny, kind: call, tool: t, actor: a, class: write, when: {field: a, op: exists}}
 require: [{id: g, severity: low, reason: r, call: {tool: test}, after: {tool: edit}, before: {tool: push}, on_missing: escalate}]
 waivers:
   - owner: payments team

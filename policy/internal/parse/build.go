@@ -82,6 +82,9 @@ func (p *parser) addLoop(l *ruleset.Loop, r ruleset.Rule, selector ruleset.Selec
 	r.About = "repeats of " + selector.String()
 	r.Text = fmt.Sprintf("the same call is made %d times (a read, %d times) within %d calls",
 		l.Repeats, l.ReadRepeats, l.Window)
+	if l.CycleRepeats > 0 {
+		r.Text += fmt.Sprintf(", or up to %d calls go round %d times", l.CycleLength, l.CycleRepeats)
+	}
 	p.selectFor(p.addRule(r), ruleset.Compare, selector)
 }
 

@@ -27,7 +27,6 @@ var (
 		"alerts": {"on", "slack", "webhook"},
 		"state":  {"dir"},
 	}
-	okgateAgentKeys = []string{"key_hash", "allow", "deny", "upstreams", "mode", "caps", "created_at", "note"}
 )
 
 // isOkgate goes by the keys and, since all of them are optional, by the file's name.
@@ -65,7 +64,7 @@ func (p *parser) okgate(top doc.Value) *layer {
 
 	agents := o.List(top.Key("agents"))
 	for _, agent := range agents {
-		o.agent(agent)
+		o.agent(agent, "key_hash", "created_at", "note")
 	}
 	o.objectTo(top.Key("deny"), "deny", ruleset.Refused, ruleset.Patterns{})
 	o.classify(top.Key("classify"), enforced)
@@ -101,8 +100,10 @@ func (o *okgateParser) toolPatterns(list doc.Value) ruleset.Patterns {
 	return patterns
 }
 
-// objectTo adds one rule for each pattern, so that a finding points at its line.
-func (o *okgateParser) objectTo(list doc.Value, id string, verdict ruleset.Verdict, actors ruleset.Patterns) {
+// objectTo adds one rule for each pattern, so that a finding points at its line. It returns the patterns.
+func (o *okgateParser) objectTo(
+	list doc.Value, id string, verdict ruleset.Verdict, actors ruleset.Patterns,
+) ruleset.Patterns {
 	tools := o.toolPatterns(list)
 	for _, pattern := range tools.Include {
 		r := ruleset.Rule{ID: id + "/" + pattern.Text, Place: o.Place(list), Role: ruleset.RoleDeny, Verdict: verdict}
@@ -115,6 +116,7 @@ func (o *okgateParser) objectTo(list doc.Value, id string, verdict ruleset.Verdi
 		one := ruleset.Patterns{Include: []ruleset.Pattern{pattern}, Exclude: tools.Exclude}
 		o.addEventRule(r, ruleset.Selector{Tools: one, Actors: actors})
 	}
+	return tools
 }
 
 func (o *okgateParser) allow(top doc.Value) *layer {
@@ -139,29 +141,6 @@ func (o *okgateParser) allow(top doc.Value) *layer {
 		Fix: "add it to the list, or stop the agent from calling it",
 	})
 	return &layer{files: o.bit, closed: true, unmapped: unmapped}
-}
-
-func (o *okgateParser) agent(agent doc.Value) {
-	if !o.Mapping(agent, []string{"name"}, okgateAgentKeys...) {
-		return
-	}
-	name := o.Name(agent.Key("name"))
-	actor := ruleset.Syntax{}.Patterns(name)
-	o.Choice(agent.Key("mode"), "dry-run", "enforce")
-	o.objectTo(agent.Key("deny"), "agents/"+name+"/deny", ruleset.Refused, actor)
-
-	allowed := o.toolPatterns(agent.Key("allow"))
-	notIncluded := ruleset.Patterns{Exclude: allowed.Include}
-	excluded := ruleset.Patterns{Include: allowed.Exclude}
-	for _, tools := range []ruleset.Patterns{notIncluded, excluded} {
-		if !tools.IsSet() {
-			continue
-		}
-		o.addEventRule(ruleset.Rule{
-			ID: "agents/" + name + "/allow", Place: o.Place(agent.Key("allow")), Role: ruleset.RoleDeny,
-			Verdict: ruleset.Refused, Text: "the tool is not on the agent's allow list",
-		}, ruleset.Selector{Tools: tools, Actors: actor})
-	}
 }
 
 func (o *okgateParser) classify(classify doc.Value, enforced bool) {
@@ -194,5 +173,7 @@ func (o *okgateParser) loopBreaker(top doc.Value) {
 		r.Place = o.Place(loop)
 	}
 	l := o.loopOf(loop.Key("max_repeats"), loop.Key("max_read_repeats"), loop.Key("window"), loop.Key("ignore_args"))
+	l.CycleRepeats = min(l.Repeats, maxLoopWindow)
+	l.CycleLength = o.Integer(loop.Key("max_cycle_len"), usualCycleLength, 0, maxLoopWindow)
 	o.addLoop(l, r, ruleset.Selector{})
 }

@@ -65,8 +65,8 @@ func (o *okgateParser) readCounters(own doc.Value) {
 		"tool_calls": {},
 		"spend_usd":  {},
 		"writes":     {Classes: writes},
-		"deletes":    {Classes: writes, Verb: action.Delete},
-		"emails":     {Classes: writes, Verb: action.Send, Tools: mail},
+		"deletes":    {Classes: writes, Verbs: []action.Verb{action.Delete}},
+		"emails":     {Classes: writes, Verbs: []action.Verb{action.Send}, Tools: mail},
 	}
 	for m, list := range o.Members(own) {
 		tools := o.toolPatterns(list)
@@ -121,7 +121,7 @@ func (o *okgateParser) caps(prefix string, caps doc.Value, actors func(period, c
 			}
 			id := prefix + period.key + "/" + counter.Key
 			o.addCap(l, ruleset.Rule{ID: id, Place: o.Line(counter.Line), Verdict: ruleset.Refused}, selector)
-			if l.Measure == ruleset.MeasureSpend {
+			if l.Measure == ruleset.MeasureSpend && o.costs != nil {
 				o.countCosts(l, selector.Actors)
 			}
 		}

@@ -82,6 +82,8 @@ type Loaded struct {
 	Dialect string
 	// Mistakes are rules that can never fire.
 	Mistakes event.Problems
+	// Agents are those that some source lists.
+	Agents []Agent
 
 	top *doc.Node // of the first source
 }

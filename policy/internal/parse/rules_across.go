@@ -12,8 +12,9 @@ import (
 // The rules in this file stand outside "tools", and select their own events.
 
 const (
-	maxCalls      = 1_000_000_000
-	maxLoopWindow = 1000
+	maxCalls         = 1_000_000_000
+	maxLoopWindow    = 1000
+	usualCycleLength = 4
 )
 
 // eventRules reads the top-level "deny", "escalate" or "notice".
@@ -90,8 +91,8 @@ func (p *parser) limitScope(scope doc.Value, shared string) string {
 }
 
 func (p *parser) loop(item doc.Value) {
-	keys := slices.Concat([]string{"repeats", "read_repeats", "window", "ignore", "on_exceed"}, selectorKeys, labelKeys)
-	if !p.Mapping(item, nil, keys...) {
+	own := []string{"repeats", "read_repeats", "window", "cycle_repeats", "cycle_length", "ignore", "on_exceed"}
+	if !p.Mapping(item, nil, slices.Concat(own, selectorKeys, labelKeys)...) {
 		return
 	}
 	selector := p.selectorIn(item)
@@ -101,7 +102,24 @@ func (p *parser) loop(item doc.Value) {
 		p.Fail(item, fmt.Sprintf("can never fire: %d repeats do not fit in a window of %d calls", l.Repeats, l.Window),
 			"raise the window")
 	}
+	p.cycles(item, l)
 	p.addLoop(l, r, selector)
+}
+
+func (p *parser) cycles(item doc.Value, l *ruleset.Loop) {
+	if !item.Has("cycle_repeats") {
+		if item.Has("cycle_length") {
+			p.Fail(item.Key("cycle_length"), `can never fire without "cycle_repeats"`, "add that, such as cycle_repeats: 5")
+		}
+		return
+	}
+	l.CycleRepeats = p.Integer(item.Key("cycle_repeats"), 2, 2, maxLoopWindow)
+	l.CycleLength = p.Integer(item.Key("cycle_length"), usualCycleLength, 1, maxLoopWindow)
+	if l.CycleRepeats*l.CycleLength > l.Window {
+		cause := fmt.Sprintf("can never fire: %d rounds of %d calls do not fit in a window of %d calls",
+			l.CycleRepeats, l.CycleLength, l.Window)
+		p.Fail(item, cause, "raise the window")
+	}
 }
 
 // loopOf reads the settings of a loop breaker, whatever a language calls them.

@@ -13,7 +13,7 @@ import (
 
 var (
 	ownSyntax    = ruleset.Syntax{Wildcards: "*?", Negation: true, Actions: true}
-	selectorKeys = []string{"kind", "tool", "actor", "class", "when"}
+	selectorKeys = []string{"kind", "tool", "actor", "server", "class", "verb", "when"}
 	kindNames    = []string{
 		"call", "prompt", "response", "result", "cost", "checkpoint", "intent", "decision", "retry", "error", "recovery",
 		"any",
@@ -40,7 +40,11 @@ func (p *parser) selectorIn(item doc.Value) ruleset.Selector {
 // scopeIn is selectorIn for a waiver, which may well name a tool that is not listed.
 func (p *parser) scopeIn(item doc.Value) ruleset.Selector {
 	s := ruleset.Selector{Tools: p.patterns(item.Key("tool")), Actors: p.patterns(item.Key("actor"))}
+	s.Servers = p.patterns(item.Key("server"))
 	s.When = p.when(item.Key("when"), s.Tools)
+	for _, name := range p.OneOrMore(item.Key("verb")) {
+		s.Verbs = append(s.Verbs, action.Verb(p.Choice(name, "read", "write", "execute", "send", "delete", "spend")))
+	}
 	for _, name := range p.OneOrMore(item.Key("tool")) {
 		p.checkActionName(name.Text, p.Place(name))
 	}

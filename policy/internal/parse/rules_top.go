@@ -17,7 +17,7 @@ var (
 	topKeys = []string{
 		"extends", "default_unknown_tool", "max-refused", "max-pending", "max-unmapped", "max-unchecked",
 		"deny", "escalate", "notice", "caps", "loop", "require", "raise", "lower", "approvals", "waivers",
-		"missing-runs", "description", "$schema",
+		"agents", "missing-runs", "description", "$schema",
 	}
 	labelKeys = []string{"id", "severity", "reason", "review"}
 
@@ -77,6 +77,7 @@ func (p *parser) version1(top doc.Value) *layer {
 		p.cap(fmt.Sprintf("caps/%d", i+1), item)
 	}
 	p.loop(top.Key("loop"))
+	p.agents(top.Key("agents"))
 	for i, item := range p.List(top.Key("require")) {
 		p.require(fmt.Sprintf("require/%d", i+1), item)
 	}

@@ -20,6 +20,9 @@ import (
 type Loop struct {
 	Repeats, ReadRepeats, Window int
 	Ignore                       []string // keys at any depth, or dotted paths
+	// A cycle is a sequence of up to CycleLength calls that comes CycleRepeats
+	// times in a row. Without CycleRepeats, none is looked for.
+	CycleRepeats, CycleLength int
 }
 
 // attemptKeys differ from one attempt to the next by design. Other ids do not:

@@ -32,7 +32,8 @@ type Selector struct {
 	Kinds         Kinds
 	Tools, Actors Patterns
 	Classes       []event.Class
-	Verb          action.Verb // what the tool's name must suggest, if set
+	Verbs         []action.Verb // one of which the tool's name must suggest, if there are any
+	Servers       Patterns      // if set, the event must name one of these MCP servers
 	When          cond.Condition
 	Route         Route
 }
@@ -54,15 +55,20 @@ func (r Route) Takes(e *event.Event) bool {
 // TakesName is the part of the choice that a [Plan] remembers.
 func (s *Selector) TakesName(p *Plan) bool {
 	if p.Action != "" {
-		return s.Tools.matchAction(p.Action)
+		return s.Tools.matchAction(p.Action) && s.takesVerb(p.Verb)
 	}
-	return s.Tools.Match(p.Name, p.bareName) && (s.Verb == "" || s.Verb == p.Verb)
+	return s.Tools.Match(p.Name, p.bareName) && s.takesVerb(p.Verb)
+}
+
+func (s *Selector) takesVerb(verb action.Verb) bool {
+	return len(s.Verbs) == 0 || slices.Contains(s.Verbs, verb)
 }
 
 // Takes is the rest of the choice, but for the condition.
 func (s *Selector) Takes(e *event.Event, class event.Class) bool {
 	takesActor := !s.Actors.IsSet() || s.Actors.Match(e.Actor)
-	return s.Kinds.Has(e.Kind) && takesActor && s.takesClass(class) && s.Route.Takes(e)
+	takesServer := !s.Servers.IsSet() || e.Server != "" && s.Servers.Match(e.Server)
+	return s.Kinds.Has(e.Kind) && takesActor && takesServer && s.takesClass(class) && s.Route.Takes(e)
 }
 
 func (s *Selector) takesClass(class event.Class) bool {
@@ -94,11 +100,16 @@ func (s *Selector) describe(ending string) string {
 		nouns = append(nouns, cmp.Or(string(kind), "call")+ending)
 	}
 	text := strings.TrimSpace(strings.Join(classes, " or ") + " " + cmp.Or(strings.Join(nouns, " or "), "call"+ending))
-	if s.Verb != "" {
-		text += " named like a " + string(s.Verb)
+	lead := " named like a "
+	for _, verb := range s.Verbs {
+		text += lead + string(verb)
+		lead = " or "
 	}
 	if s.Tools.IsSet() {
 		text += " of " + s.Tools.String()
+	}
+	if s.Servers.IsSet() {
+		text += " to MCP server " + s.Servers.String()
 	}
 	if s.Actors.IsSet() {
 		text += " by " + s.Actors.String()

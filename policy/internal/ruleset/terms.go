@@ -115,6 +115,10 @@ func (r *Rule) terms() []Term {
 		add("writes", fmt.Sprintf("a loop is %d repeats", l.Repeats), -float64(l.Repeats))
 		add("reads", fmt.Sprintf("a loop is %d repeats of a read", l.ReadRepeats), -float64(l.ReadRepeats))
 		add("window", fmt.Sprintf("loops are looked for within %d calls", l.Window), float64(l.Window))
+		if l.CycleRepeats > 0 {
+			add("cycles", fmt.Sprintf("a cycle is %d rounds", l.CycleRepeats), -float64(l.CycleRepeats))
+			add("cycle length", fmt.Sprintf("a cycle has up to %d calls", l.CycleLength), float64(l.CycleLength))
+		}
 		for _, name := range l.Ignore {
 			add("ignore "+name, "repeats may differ in "+name, 0)
 		}

@@ -19,6 +19,54 @@ func (in *session) inWindow(rule *ruleset.Rule) []string {
 	return recent[max(0, len(recent)-(rule.Loop.Window-1)):]
 }
 
+func (s *State) weighLoop(in *session, o *assess.Observation) (cond.Answer, string) {
+	repeat, detail := s.weighRepeat(in, o)
+	if repeat.Holds || o.Rule.Loop.CycleRepeats == 0 {
+		return repeat, detail
+	}
+	if cycle, detail := s.weighCycle(in, o); cycle.Possible() {
+		return cycle, detail
+	}
+	return repeat, ""
+}
+
+// weighCycle objects to the call that would end a cycle's last round. It also
+// objects to the cycle's other calls: a refused call is not remembered, so those
+// would break the pattern, and let the agent go round again.
+func (s *State) weighCycle(in *session, o *assess.Observation) (cond.Answer, string) {
+	loop := o.Rule.Loop
+	earlier := in.inWindow(o.Rule)
+	answer := cond.Is(false)
+	for length := 1; length <= loop.CycleLength && length*loop.CycleRepeats <= loop.Window; length++ {
+		needed := length*loop.CycleRepeats - 1
+		calls := earlier[max(0, len(earlier)-needed):]
+		switch {
+		case length == 1 && o.Purpose == ruleset.CompareRead: // polling is left to the limit for reads
+		case !goesRound(calls, length, o.Value):
+		case len(calls) < needed:
+			if in.pruned {
+				answer = cond.Because(cond.Pruned)
+			}
+		case length > 1 && len(slices.Compact(slices.Clone(calls))) == 1: // one call over and over
+		case o.IsUnknown() || !s.WantsDetail(o.Rule):
+			return cond.Is(true), ""
+		case length == 1:
+			return cond.Is(true), fmt.Sprintf("the same call was made %d times in a row before", needed)
+		default:
+			return cond.Is(true), fmt.Sprintf("this is round %d of the same %d calls", loop.CycleRepeats, length)
+		}
+	}
+	return answer, ""
+}
+
+// goesRound reports whether the calls could be rounds of this length, with next among a round's calls.
+func goesRound(calls []string, length int, next string) bool {
+	if len(calls) < length {
+		return true
+	}
+	return slices.Equal(calls[length:], calls[:len(calls)-length]) && slices.Contains(calls[:length], next)
+}
+
 func (s *State) weighRepeat(in *session, o *assess.Observation) (cond.Answer, string) {
 	loop := o.Rule.Loop
 	limit := loop.Repeats

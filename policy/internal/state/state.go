@@ -154,7 +154,7 @@ func (s *State) weigh(step *Step, in *session) {
 		case ruleset.Charge:
 			answer, detail = s.weighCharge(step, in, o)
 		case ruleset.Compare, ruleset.CompareRead:
-			answer, detail = s.weighRepeat(in, o)
+			answer, detail = s.weighLoop(in, o)
 		default:
 			continue
 		}
