@@ -35,6 +35,17 @@ func (r *Rules) Explain(e *event.Event, options Options) *Explanation {
 	return x
 }
 
+// Traits are a call's Class, the evidence for it in ClassBy, and its Price.
+type Traits = assess.Traits
+
+// Traits says what the rules take the call for.
+func (r *Rules) Traits(e *event.Event) Traits {
+	return r.newAssessor(Options{}, assess.NewTally(r.set)).Traits(e)
+}
+
+// Traits is [Rules.Traits] under the rules that were judged by.
+func (j *Judgement) Traits(e *event.Event) Traits { return j.judge.rules.Traits(e) }
+
 func newTrial(h assess.Hit, answer cond.Answer) Trial {
 	t := Trial{
 		Rule: redact.Name(h.Rule.ID), Place: h.Rule.Place,

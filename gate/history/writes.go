@@ -19,6 +19,8 @@ const maxWriteLines = 200
 type Write struct {
 	*Step
 	Marker Marker `json:"marker"`
+	// Price is what the call spends, as a decimal number, if the rules can tell.
+	Price string `json:"price,omitempty"`
 	// Lines each start with a marker of their own.
 	Lines []redact.Text `json:"lines"`
 	More  int           `json:"more_lines,omitzero"`
@@ -47,6 +49,9 @@ func (r *Run) Writes() []Write {
 	for _, call := range r.calls() {
 		if marker := markerOf(call); marker != "" {
 			w := Write{Step: call.step(), Marker: marker}
+			if judgement := r.checked.Judgement; judgement != nil {
+				w.Price = judgement.Traits(&call.Event).Price
+			}
 			w.addArguments(call)
 			writes = append(writes, w)
 		}
@@ -69,9 +74,17 @@ func markerOf(call *record) Marker {
 	case call.class == event.Spend:
 		return Spends
 	case isCommand || isFaked || call.class == event.Write:
-		return cmp.Or(verbMarkers[action.VerbOf(call.Tool)], Changes)
+		return markerOfName(call.Tool)
 	}
 	return ""
+}
+
+func markerOfName(tool string) Marker {
+	verb := action.VerbOf(tool)
+	if verb == action.Write && action.Creates(tool) {
+		return Creates
+	}
+	return cmp.Or(verbMarkers[verb], Changes)
 }
 
 func isFinal(a action.Action) bool {

@@ -27,6 +27,8 @@ type receiptData struct {
 	*history.Receipt
 	Timeline []*history.Step `json:"timeline,omitzero"`
 	Writes   []history.Write `json:"writes,omitzero"`
+	// WriteTotals come with Writes.
+	WriteTotals *history.WriteTotals `json:"write_totals,omitzero"`
 }
 
 // Receipt is the receipt of a run. If the run was filtered, it also shows the
@@ -42,7 +44,9 @@ func Receipt(run *history.Run, extras Extras) *document.Document {
 	}
 	if extras.Writes {
 		data.Writes = run.Writes()
+		data.WriteTotals = history.TotalsOf(data.Writes)
 		d.Add(writeSections(data.Writes)...)
+		d.Add(totalsSection(data.WriteTotals))
 	}
 	return d
 }

@@ -67,6 +67,34 @@ func writeSections(writes []history.Write) []document.Section {
 	return sections
 }
 
+func totalsSection(totals *history.WriteTotals) document.Section {
+	section := document.Section{Title: redact.Const("Totals")}
+	add := func(lead string, t history.Totals) {
+		if t.Calls() == 0 {
+			return
+		}
+		line := redact.Sprintf("%s: %s created, %s changed, %s deleted, %s sent, %s spent.", lead, words.Number(t.Created),
+			words.Number(t.Changed), words.Number(t.Deleted), words.Number(t.Sent), spentIn(t))
+		section.Lines = append(section.Lines, document.Text(line))
+	}
+	add("Faked, so would have been", totals.Faked)
+	add("Let through", totals.Real)
+	add("Blocked", totals.Blocked)
+	return section
+}
+
+// spentIn never shows a sum as whole that is not.
+func spentIn(t history.Totals) string {
+	unpriced := words.Count(t.Unpriced, "call") + " that the rules give no price"
+	switch {
+	case t.Unpriced == 0:
+		return t.Spent
+	case t.Spent == "0":
+		return "an unknown amount (" + unpriced + ")"
+	}
+	return "more than " + t.Spent + " (and " + unpriced + ")"
+}
+
 var changeMarkers = map[history.Change]redact.Text{
 	history.Added:   redact.Const("+ "),
 	history.Removed: redact.Const("- "),

@@ -31,3 +31,11 @@ func VerbOf(tool string) Verb {
 	}
 	return verb.Of(tool)
 }
+
+// Creates tells, among the tools whose verb is [Write], those that make something new from those that change it.
+func Creates(tool string) bool {
+	if _, name, ok := tools.SplitMCP(tool); ok {
+		tool = name
+	}
+	return verb.Creates(tool)
+}

@@ -47,6 +47,13 @@ func Of(name string) Verb {
 	return worst
 }
 
+// Creates reports whether a name's first plain verb makes something new.
+func Creates(name string) bool {
+	words := Words(name)
+	at := slices.IndexFunc(words, func(word string) bool { return plainVerbs()[word].Changes() })
+	return at >= 0 && list.Has("create add insert upload make register import copy fork", words[at])
+}
+
 func ofPhrase(words []string) Verb {
 	at := slices.IndexFunc(words, func(word string) bool { return plainVerbs()[word] != "" })
 	if at < 0 {
