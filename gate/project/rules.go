@@ -68,6 +68,9 @@ func RulesOfCommits() (*policy.Rules, error) {
 // Okgate returns the nearest okgate.yaml in the project, if there is one.
 func Okgate() string { return okgateIn(Folder(""), nearestWith(usualOkgate)) }
 
+// OkgateIn returns the okgate.yaml in a folder, if there is one.
+func OkgateIn(dir string) string { return okgateIn(Folder(""), filepath.ToSlash(dir)) }
+
 func okgateIn(from policy.Files, dir string) string {
 	if found := present(from, dir, usualOkgate); len(found) > 0 {
 		return found[0]

@@ -87,15 +87,22 @@ var ErrNoKey = errors.New("has no key")
 
 // Of returns the agent's key.
 func (s Store) Of(agent string) (Key, error) {
-	all, err := s.List()
-	if err != nil {
-		return Key{}, err
+	missing := fmt.Errorf(`the agent %q %w; "gate key list" shows those that have`, agent, ErrNoKey)
+	return s.find(func(k Key) bool { return k.Agent == agent }, missing)
+}
+
+// find reads the okgate.yaml only if it has to, so that a mistake there does not keep a key from being revoked.
+func (s Store) find(isWanted func(Key) bool, missing error) (Key, error) {
+	for _, store := range []Store{{Dir: s.Dir}, s} {
+		all, err := store.List()
+		if err != nil {
+			return Key{}, err
+		}
+		if i := slices.IndexFunc(all, isWanted); i >= 0 {
+			return all[i], nil
+		}
 	}
-	i := slices.IndexFunc(all, func(k Key) bool { return k.Agent == agent })
-	if i < 0 {
-		return Key{}, fmt.Errorf(`the agent %q %w; "gate key list" shows those that have`, agent, ErrNoKey)
-	}
-	return all[i], nil
+	return Key{}, missing
 }
 
 // List returns the keys that work, in order of their agents' names.
@@ -104,7 +111,11 @@ func (s Store) List() ([]Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, inherited := range s.Inherited {
+	others, err := s.inherited()
+	if err != nil {
+		return nil, err
+	}
+	for _, inherited := range others {
 		if !slices.ContainsFunc(all, func(k Key) bool { return k.Agent == inherited.Agent }) {
 			all = append(all, inherited)
 		}
@@ -115,17 +126,16 @@ func (s Store) List() ([]Key, error) {
 
 // Admit returns the key of a secret. After any error, [ErrUnknown] or the store's, there is no access.
 func (s Store) Admit(secret string) (Key, error) {
-	all, err := s.List()
-	if err != nil {
-		return Key{}, err
+	if secret == "" {
+		return Key{}, ErrUnknown
 	}
-	digest := []byte(digestOf(secret))
-	for _, key := range all {
-		if secret != "" && subtle.ConstantTimeCompare([]byte(key.Digest), digest) == 1 {
-			return key, nil
-		}
-	}
-	return Key{}, ErrUnknown
+	return s.Confirm(Key{Digest: digestOf(secret)})
+}
+
+// Confirm is [Store.Admit] for a key that was admitted before.
+func (s Store) Confirm(key Key) (Key, error) {
+	isSame := func(k Key) bool { return subtle.ConstantTimeCompare([]byte(k.Digest), []byte(key.Digest)) == 1 }
+	return s.find(isSame, ErrUnknown)
 }
 
 // SecretIn returns the secret that a request carries, as a bearer token or in okgate's header.

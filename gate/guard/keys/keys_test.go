@@ -58,8 +58,12 @@ func TestAKeyWorksUntilItIsRotatedOrRevoked(t *testing.T) {
 }
 
 func TestAnInheritedKeyStaysRevoked(t *testing.T) {
-	s := keys.In(t.TempDir())
-	s.Inherited = []keys.Key{{Agent: "old", Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte("agk_old")))}}
+	root := t.TempDir()
+	okgate := fmt.Appendf(nil, `agents: [{name: old, key_hash: "sha256:%x"}, {name: keyless}]`, sha256.Sum256([]byte("agk_old")))
+	if err := os.WriteFile(filepath.Join(root, "okgate.yaml"), okgate, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := keys.In(root)
 	admits(t, s, "agk_old", "old")
 	if err := s.Revoke("old"); err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,13 +21,31 @@ import (
 // that no checkout brings a revoked key back. Whoever can write to it can issue keys.
 type Store struct {
 	Dir string
-	// Inherited are the keys of another tool's file. Each works until its agent
-	// has one issued or revoked here.
-	Inherited []Key
+	// Okgate, if set, is an okgate.yaml. Each key_hash there works until its agent
+	// has a key issued or revoked here.
+	Okgate string
 }
 
 // In returns the store of the project in root.
-func In(root string) Store { return Store{Dir: filepath.Join(root, ".gate", "keys")} }
+func In(root string) Store {
+	return Store{Dir: filepath.Join(root, ".gate", "keys"), Okgate: project.OkgateIn(root)}
+}
+
+// inherited returns the keys of the okgate.yaml.
+func (s Store) inherited() ([]Key, error) {
+	if s.Okgate == "" {
+		return nil, nil
+	}
+	rules, err := project.LoadRules(project.Folder(""), s.Okgate)
+	if err != nil {
+		return nil, err
+	}
+	var all []Key
+	for _, agent := range rules.Agents() {
+		all = append(all, Key{Agent: agent.Name, Digest: strings.ToLower(agent.KeyDigest), Scoped: true})
+	}
+	return all, nil
+}
 
 const formatVersion = 1
 
