@@ -23,6 +23,39 @@ type LimitUse struct {
 	Shares     []float64   `json:"-"` // the same for each bucket of the timeline
 }
 
+// An Allowance says how much of a cap is used by now.
+type Allowance struct {
+	Rule redact.Text `json:"rule"`
+	// Of is what the cap counts, in words.
+	Of   redact.Text `json:"of"`
+	Used redact.Text `json:"used"`
+	Max  redact.Text `json:"max"`
+	// Share is Used over Max.
+	Share float64 `json:"-"`
+}
+
+// Allowances lists the caps that hold for the agent of e, as they stand in its session and at its time.
+func (l *Live) Allowances(e *event.Event) ([]Allowance, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if err := l.recall(e.SessionKey()); err != nil {
+		return nil, err
+	}
+	var all []Allowance
+	for _, r := range l.rules.set.EventRules {
+		if r.Purpose != ruleset.Charge || r.Actors.IsSet() && !r.Actors.Match(e.Actor) {
+			continue
+		}
+		limit := r.Rule.Limit
+		used := l.state.Used(limit, e.SessionKey(), e.Actor, e.Time.UnixMicro())
+		all = append(all, Allowance{
+			Rule: redact.Name(r.Rule.ID), Of: redact.Name(r.Rule.About), Share: share(used, &limit.Max),
+			Used: redact.String(decimal.Format(used)), Max: redact.String(decimal.Format(&limit.Max)),
+		})
+	}
+	return all, nil
+}
+
 // peaks are the highest totals of each limit, by its index.
 type peaks struct {
 	timeline *Timeline

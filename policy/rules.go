@@ -33,6 +33,8 @@ type (
 	Okgate = parse.Proxy
 	// An Upstream is one of its MCP servers.
 	Upstream = parse.Upstream
+	// Receivers are the addresses, of Slack and of a webhook, to which it sends alerts.
+	Receivers = parse.Receivers
 	// An Agent is an item of "agents": a name, with what that agent may do.
 	Agent = parse.Agent
 )

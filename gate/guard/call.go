@@ -145,6 +145,7 @@ func (g *Guard) Before(r Request) (*Call, error) {
 		}
 		c.refuse(Failed(err))
 	}
+	g.alert(c, &r)
 	return c, err
 }
 
@@ -158,6 +159,7 @@ func (g *Guard) Record(e event.Event, notes ...ledger.Note) (*Call, error) {
 func (g *Guard) TurnAway(r Request, why *Refusal) (*Call, error) {
 	c := newCall(&r.Event)
 	c.refuse(why)
+	g.alert(c, &r)
 	if r.Kind != event.Result {
 		r.Outcome = event.Denied
 	}
@@ -188,18 +190,14 @@ func (g *Guard) record(c *Call, e event.Event, notes []ledger.Note) error {
 // answer applies the mode to the judge's decision. The approval comes last, so
 // that no other refusal can use it up.
 func (g *Guard) answer(c *Call, r *Request) {
-	d := c.Decision
-	dryRun := g.options.Mode == DryRun
-	if dryRun && d.IfListed != nil {
-		d = d.IfListed // a dry run is how one finds out which tools need rules
-	}
-
+	mode := g.options.Mode
+	d := mode.goesBy(c.Decision)
 	switch killed := g.options.Kill.Reason(); {
 	case killed != "": // while the call waited for the lock
 		c.refuse(Killed(killed))
 	case d.Verdict == policy.Refused:
 		c.refuse(refusedBy(r.name(), d.Reasons[0], d.Detail.String()))
-	case r.CanFake && (d.Fake || dryRun && d.Class != event.Read):
+	case r.CanFake && mode.fakes(d):
 		c.Answer = Fake
 	case r.Obstacle != nil:
 		c.refuse(r.Obstacle)

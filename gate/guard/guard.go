@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/agentgate/agentgate/attestation/ledger"
+	"github.com/agentgate/agentgate/gate/guard/alert"
 	"github.com/agentgate/agentgate/gate/outbox"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy"
@@ -41,6 +42,8 @@ type Options struct {
 	// ApprovalTTL is how long a request for approval, and the decision on it,
 	// lasts. Zero means an hour.
 	ApprovalTTL time.Duration
+	// Alerts, if set, is told of refusals. The front closes it.
+	Alerts *alert.Sender
 
 	// Project is the folder whose settings hold. Without one, runs do not travel with commits.
 	Project string
@@ -169,6 +172,25 @@ func (g *Guard) NewPreview() (wouldStop func(event.Event) bool) {
 		decision, err := live.Decide(&e, nil)
 		return err != nil || decision.Verdict != policy.Pass
 	}
+}
+
+// Rules are those in force. They may be nil in a mode that does not guard.
+func (g *Guard) Rules() *policy.Rules { return g.options.Rules }
+
+// Allowances says how much of each cap the next call of an agent's session would find used.
+func (g *Guard) Allowances(session, agent string) (all []policy.Allowance, err error) {
+	if g.options.Rules == nil {
+		return nil, errNoRules
+	}
+	err = g.writer.Update(func(t *ledger.Tail) error {
+		next := &event.Event{Session: session, Actor: agent, Time: now()}
+		m, _, err := g.recall(t.Position(), next)
+		if err == nil {
+			all, err = m.live.Allowances(next)
+		}
+		return err
+	})
+	return all, err
 }
 
 // Dir is the folder of the ledger, as an absolute path.

@@ -1,6 +1,11 @@
 package guard
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
+)
 
 // A Mode says how far the guard steps in.
 type Mode string
@@ -25,3 +30,28 @@ func ParseMode(name string) (Mode, error) {
 
 // Guards reports whether the mode judges calls, and so needs rules.
 func (m Mode) Guards() bool { return m != Observe && m != "" }
+
+// goesBy returns the decision that counts. A dry run is how one finds out which tools need rules.
+func (m Mode) goesBy(d *policy.Decision) *policy.Decision {
+	if m == DryRun && d.IfListed != nil {
+		return d.IfListed
+	}
+	return d
+}
+
+func (m Mode) fakes(d *policy.Decision) bool { return d.Fake || m == DryRun && d.Class != event.Read }
+
+// Foresee returns what a mode that guards makes of a decision, for a front that can fake.
+// [Ask] stands for any way to get approval.
+func (m Mode) Foresee(d *policy.Decision) Answer {
+	d = m.goesBy(d)
+	switch {
+	case d.Verdict == policy.Refused:
+		return Refuse
+	case m.fakes(d):
+		return Fake
+	case d.Verdict == policy.Approval:
+		return Ask
+	}
+	return Run
+}

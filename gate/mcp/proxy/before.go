@@ -67,6 +67,10 @@ func (s *session) vet(c *call, listErr error) *guard.Refusal {
 
 // judge has the guard answer the call.
 func (s *session) judge(c *call, listErr error) {
+	if why := s.Holder.refusal(); why != nil {
+		s.recordRefusal(c, why)
+		return
+	}
 	request := guard.Request{Event: c.event, Asking: guard.Queue, CanFake: true, Lease: s.lease, Notes: s.notes}
 	if listErr != nil {
 		request.Obstacle = cannotList(listErr)

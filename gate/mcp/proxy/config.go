@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/guard/alert"
+	"github.com/agentgate/agentgate/gate/guard/keys"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
@@ -34,10 +36,16 @@ type Config struct {
 	// PlainFakes answers a faked call with no more than that it was faked,
 	// where the tool's output schema allows.
 	PlainFakes bool
+	// Alerting says where refusals are reported, unless Alerts is set.
+	Alerting alert.Options
+	// Holder is set if the client is known by a key, whose agent is Agent.
+	Holder *KeyHolder
 	// Stderr receives what child processes write there.
 	Stderr io.Writer
 	// Warn receives the proxy's own remarks.
 	Warn func(format string, args ...any)
+
+	unusable []string // the okgate.yaml's addresses for alerts whose variables are not set
 }
 
 // ErrNoServer means that neither the configuration nor the project names one.
@@ -48,6 +56,7 @@ func (c *Config) complete() error {
 	if c.Warn == nil {
 		c.Warn = func(string, ...any) {}
 	}
+	askedForDryRun := c.Mode == guard.DryRun
 	if name := filepath.Base(c.RulesFile); c.OkgateFile == "" && (name == "okgate.yaml" || name == "okgate.yml") {
 		c.OkgateFile, c.RulesFile = c.RulesFile, ""
 	}
@@ -72,7 +81,48 @@ func (c *Config) complete() error {
 	c.Mode = cmp.Or(c.Mode, guard.Observe)
 	c.Agent = cmp.Or(c.Agent, "mcp")
 	c.addKnownSecrets()
+	if c.Holder != nil {
+		return c.applyScope(askedForDryRun)
+	}
 	return nil
+}
+
+// Settle returns the settings that [Run] would go by, with their rules. It starts no server.
+func Settle(c Config) (Config, error) {
+	if err := c.complete(); err != nil {
+		return c, err
+	}
+	return c, c.loadRules()
+}
+
+// SettleRules is [Settle] for a command that names no server. It takes the project's
+// okgate.yaml if there is one, and leaves its upstreams unread, since they need secrets.
+func SettleRules(c Config) (Config, error) {
+	if c.RulesFile == "" {
+		c.OkgateFile = cmp.Or(c.OkgateFile, project.Okgate())
+	}
+	c.Servers = []Server{{}}
+	return Settle(c)
+}
+
+// loadRules finds the rules as the guard does, and fails on broken ones whatever the mode.
+func (c *Config) loadRules() error {
+	options := c.Options
+	options.Mode = guard.Enforce
+	g, err := guard.OpenInProject(options, "", c.RulesFile)
+	if err == nil {
+		c.Rules = g.Rules()
+	}
+	return err
+}
+
+// OpenAlerts returns the sender for settled settings, or nil if they name no address.
+func (c *Config) OpenAlerts() (*alert.Sender, error) {
+	for _, key := range c.unusable {
+		c.Warn("%s: %s names a variable that is not set, so it gets no alerts", c.OkgateFile, key)
+	}
+	c.Alerting.Warn = c.Warn
+	return alert.NewSender(c.Alerting)
 }
 
 // addKnownSecrets tells the guard what the servers are given, since they may repeat it.
@@ -102,7 +152,11 @@ func (c *Config) applyOkgate() error {
 	if err != nil {
 		return err
 	}
-	file, err := rules.Okgate(c.Agent, len(c.Servers) == 0)
+	agent := c.Agent
+	if c.Holder != nil {
+		agent = "" // the key vouches for the name, and applyScope takes its settings
+	}
+	file, err := rules.Okgate(agent, len(c.Servers) == 0)
 	switch {
 	case err != nil:
 		return err
@@ -124,8 +178,14 @@ func (c *Config) applyOkgate() error {
 	c.ApprovalTTL = cmp.Or(c.ApprovalTTL, file.TTL)
 	c.ApprovalWait = cmp.Or(c.ApprovalWait, file.Wait)
 	c.Kill = c.Kill.With(killSwitchOf(file, folder))
-	for _, key := range file.Ignored {
-		c.Warn("%s: %s has no effect: the gate sends no notifications", c.OkgateFile, key)
+	// Once the caller has named an address, no edit of the file can turn an alert away from it.
+	if c.Alerting.To == (policy.Receivers{}) {
+		c.Alerting.To = file.Alerts
+		c.Alerting.Approvals = file.Approvals
+		c.unusable = file.Unusable
+		if c.Alerting.On == nil {
+			c.Alerting.On = file.AlertOn
+		}
 	}
 	return nil
 }
@@ -159,6 +219,13 @@ func killSwitchOf(file *policy.Okgate, folder project.Folder) guard.KillSwitch {
 		k.Files = append(k.Files, folder.Path(name))
 	}
 	return k
+}
+
+// Keys returns the store of the project that has the okgate.yaml, or else of the working folder's.
+func Keys(okgateFile string) keys.Store {
+	store := keys.In(project.Root(filepath.Dir(okgateFile)))
+	store.Okgate = cmp.Or(okgateFile, project.Okgate())
+	return store
 }
 
 // KillSwitch returns the switch that stops a proxy which is given this

@@ -37,6 +37,12 @@ func Run(ctx context.Context, c Config, fromClient io.Reader, toClient io.Writer
 	if err := c.complete(); err != nil {
 		return 0, err
 	}
+	if c.Holder == nil { // or else the listener has one sender for all its clients
+		if c.Alerts, err = c.OpenAlerts(); err != nil {
+			return 0, err
+		}
+		defer c.Alerts.Close()
+	}
 	g, err := c.openGuard()
 	if err != nil {
 		return 0, err
@@ -59,6 +65,9 @@ func Run(ctx context.Context, c Config, fromClient io.Reader, toClient io.Writer
 	}
 	if err != nil {
 		return 0, err
+	}
+	if c.Holder != nil {
+		defer context.AfterFunc(ctx, s.server.Abort)() // the process goes on, so no signal will end them
 	}
 
 	serverAlive, serverEnded := context.WithCancelCause(context.Background())

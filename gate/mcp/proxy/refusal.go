@@ -14,6 +14,7 @@ const (
 	codeUnknownMethod guard.Code = "UNKNOWN_METHOD"
 	codeUpstream      guard.Code = "UPSTREAM_ERROR"
 	codeCannotFake    guard.Code = "CANNOT_FAKE"
+	codeKeyRevoked    guard.Code = "KEY_REVOKED"
 )
 
 // causeOf is a refusal's cause, short enough for a note.

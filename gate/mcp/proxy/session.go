@@ -188,6 +188,8 @@ func (s *session) handle(serverAlive, clientAlive context.Context, r *request) {
 	case !known && s.Mode == guard.DryRun:
 		s.Warn("%s was not passed on: a dry run cannot tell what it does", r.Method)
 		s.refuse(r, nil, unknownMethod(r.Method))
+	case s.isOutOfScope(r):
+		s.withholdFeature(r)
 	case !s.answerTask(r):
 		s.forward(r, nil)
 	}
@@ -278,6 +280,10 @@ func (s *session) intercept(m *rpc.Message) bool {
 		return true
 	case p.Method == rpc.ListTools:
 		s.catalog.learn(p.edition, m.Result.Get("tools").Array(), false)
+		if narrowed := s.narrowToScope(m); narrowed != m {
+			p.answer(narrowed.Text)
+			return true
+		}
 	case p.call != nil:
 		s.conclude(p.call, m)
 	case p.Method == rpc.GetTask || p.Method == rpc.TaskResult || p.Method == rpc.CancelTask:

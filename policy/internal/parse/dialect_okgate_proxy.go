@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,9 +26,16 @@ type Proxy struct {
 	Upstreams                []Upstream
 	// HasRules is false for a file that only lists servers.
 	HasRules bool
-	// Ignored lists the settings that the gate does not act on.
-	Ignored []string
+	// Alerts is where refusals are reported, and Approvals where requests for approval are, if elsewhere.
+	Alerts, Approvals Receivers
+	// AlertOn has the codes of the refusals to report. Nil means the usual ones.
+	AlertOn []string
+	// Unusable lists the addresses that name a variable which is not set.
+	Unusable []string
 }
+
+// Receivers are the addresses to which alerts are posted.
+type Receivers struct{ Slack, Webhook string }
 
 // An Upstream is one MCP server: a Command with Dir and Env, or a URL with Headers.
 type Upstream struct {
@@ -62,11 +70,7 @@ func (l *Loaded) Proxy(agent string, withUpstreams bool) (*Proxy, error) {
 		HasRules: hasItems(approval.Key("tools")) || hasItems(dryRun.Key("tools")) ||
 			slices.ContainsFunc(okgateRuleKeys, func(key string) bool { return top.Key(key).IsSet() }),
 	}
-	for _, ignored := range []doc.Value{top.Key("alerts"), approval.Key("notify")} {
-		if ignored.IsSet() {
-			p.Ignored = append(p.Ignored, ignored.Path)
-		}
-	}
+	r.alerts(p, top.Key("alerts"), approval.Key("notify"))
 	own := r.agent(top.Key("agents"), agent)
 	p.Mode = cmp.Or(r.text(own.Key("mode")), r.text(top.Key("mode")), "dry-run")
 	if withUpstreams {
@@ -77,6 +81,29 @@ func (l *Loaded) Proxy(agent string, withUpstreams bool) (*Proxy, error) {
 		return nil, r.Problems
 	}
 	return p, nil
+}
+
+// alerts takes an address with an unset variable for none, so that a proxy also
+// starts on the machines that lack the secret.
+func (r *proxyReader) alerts(p *Proxy, alerts, notify doc.Value) {
+	address := func(v doc.Value) string {
+		if !v.IsSet() {
+			return ""
+		}
+		text, err := expandVars(r.Text(v), os.Getenv)
+		if err != nil {
+			p.Unusable = append(p.Unusable, v.Path)
+			return ""
+		}
+		return strings.TrimSpace(text)
+	}
+	p.Alerts = Receivers{Slack: address(alerts.Key("slack")), Webhook: address(alerts.Key("webhook"))}
+	if notify.IsSet() && r.Mapping(notify, nil, "slack", "webhook") {
+		p.Approvals = Receivers{Slack: address(notify.Key("slack")), Webhook: address(notify.Key("webhook"))}
+	}
+	if on := alerts.Key("on"); on.IsSet() {
+		p.AlertOn = append([]string{}, r.texts(on)...)
+	}
 }
 
 // agent returns the agent's own settings, which are not there if none is named or listed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/cond"
 	"github.com/agentgate/agentgate/policy/internal/decimal"
@@ -60,6 +61,11 @@ func (s *State) Latest() int64 {
 		}
 	}
 	return latest
+}
+
+// Used returns what would count against a call of the agent, in this session and at this time.
+func (s *State) Used(l *ruleset.Limit, key event.SessionKey, actor string, at int64) *decimal.Number {
+	return s.windowOf(l, s.session(key), actor).usedAt(l, at)
 }
 
 // parseAmount takes a negative amount for nothing.

@@ -14,8 +14,8 @@ import (
 
 const sessionHeader = "Mcp-Session-Id"
 
-// firstStateless is the revision from which headers repeat parts of the body.
-const firstStateless = "2026-07-28"
+// FirstStateless is the revision from which headers repeat parts of the body.
+const FirstStateless = "2026-07-28"
 
 // A mirror is an argument that the tool's schema wants repeated in a header.
 type mirror struct{ path, header string }
@@ -36,31 +36,50 @@ func (e *endpoint) headersFor(m *rpc.Message) http.Header {
 	if revision != "" {
 		header.Set("Mcp-Protocol-Version", revision)
 	}
-	if revision < firstStateless || m.Method == "" {
+	if revision < FirstStateless || m.Method == "" {
 		return header
 	}
-	header.Set("Mcp-Method", m.Method)
-	switch name := m.Params.Get("name").Str; m.Method {
-	case rpc.ReadResource:
-		header.Set("Mcp-Name", headerText(m.Params.Get("uri").Str))
-	case rpc.GetPrompt:
-		header.Set("Mcp-Name", headerText(name))
-	case rpc.GetTask, rpc.UpdateTask, rpc.CancelTask:
-		header.Set("Mcp-Name", headerText(m.Params.Get("taskId").Str))
-	case rpc.CallTool:
-		header.Set("Mcp-Name", headerText(name))
-		for _, mirror := range e.mirrored[name] {
-			if value := m.Params.Get(mirror.path); value.Type != gjson.Null && value.Type != gjson.JSON {
-				header.Set("Mcp-Param-"+mirror.header, headerText(value.String()))
-			}
+	maps.Copy(header, RepeatedIn(m))
+	if m.Method != rpc.CallTool {
+		return header
+	}
+	for _, mirror := range e.mirrored[m.Params.Get("name").Str] {
+		if value := m.Params.Get(mirror.path); value.Type != gjson.Null && value.Type != gjson.JSON {
+			header.Set("Mcp-Param-"+mirror.header, headerText(value.String()))
 		}
 	}
 	return header
 }
 
+// RepeatedIn returns the headers that repeat a message's method, and the name of what it is about.
+func RepeatedIn(m *rpc.Message) http.Header {
+	header := http.Header{}
+	header.Set("Mcp-Method", m.Method)
+	switch m.Method {
+	case rpc.ReadResource:
+		header.Set("Mcp-Name", headerText(m.Params.Get("uri").Str))
+	case rpc.CallTool, rpc.GetPrompt:
+		header.Set("Mcp-Name", headerText(m.Params.Get("name").Str))
+	case rpc.GetTask, rpc.UpdateTask, rpc.CancelTask:
+		header.Set("Mcp-Name", headerText(m.Params.Get("taskId").Str))
+	}
+	return header
+}
+
+const opening, closing = "=?base64?", "?="
+
+// PlainText returns what such a header stands for.
+func PlainText(value string) string {
+	inside, isOpened := strings.CutPrefix(value, opening)
+	inside, isClosed := strings.CutSuffix(inside, closing)
+	if plain, err := base64.StdEncoding.DecodeString(inside); isOpened && isClosed && err == nil {
+		return string(plain)
+	}
+	return value
+}
+
 // headerText wraps in base64 what a header could not carry as it is.
 func headerText(text string) string {
-	const opening, closing = "=?base64?", "?="
 	padded := text != strings.Trim(text, " ")
 	unprintable := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 	looksWrapped := strings.HasPrefix(text, opening) && strings.HasSuffix(text, closing)
