@@ -84,6 +84,8 @@ type repository struct {
 	manifest     manifest
 	files        map[string]*file
 	localChanges []localChange
+	// wrapsAnew means that the plan puts a server behind the proxy, or changes its mode.
+	wrapsAnew bool
 	Report
 }
 

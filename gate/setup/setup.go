@@ -68,6 +68,9 @@ const (
 //go:embed starter/gate.yaml
 var starterRules string
 
+//go:embed starter/server-limits.yaml
+var serverLimits string
+
 // Init sets up the repository at root. Run again, it changes nothing. If a file
 // cannot be understood, the error is an event.Problem and nothing is written.
 func Init(root string, options Options) (*Report, error) {
@@ -217,6 +220,7 @@ func (p *repository) planServer(s server, wantedMode string) string {
 		p.remark("%s: server %q is left as it is: %s", s.file.Path, s.name, obstacle)
 		return ""
 	}
+	p.wrapsAnew = true
 	return fmt.Sprintf("server %q goes through gate mcp, in %s mode", s.name, mode)
 }
 
@@ -224,7 +228,27 @@ func (p *repository) planRules() error {
 	if exists(p.path("gate.yml")) || exists(p.path("gate.json")) {
 		return nil
 	}
-	return p.writeStarter(rulesFile, starterRules, "starter rules, which extend pack:coding-agent")
+	err := p.writeStarter(rulesFile, starterRules, "starter rules, which extend pack:coding-agent")
+	if err == nil && p.wrapsAnew {
+		p.planServerLimits()
+	}
+	return err
+}
+
+// planServerLimits adds to the starter rules only. Rules that someone has written are theirs.
+func (p *repository) planServerLimits() {
+	old := p.files[rulesFile].text
+	switch {
+	case digest(old) == digest([]byte(starterRules)) && !p.leadsOutside(rulesFile):
+		text := []byte(starterRules + "\n" + serverLimits)
+		p.set(rulesFile, text, "caps and a loop breaker for the MCP servers")
+		if n := p.notesOf(rulesFile); n.Digest == digest(old) {
+			n.Digest = digest(text)
+		}
+	case !bytes.Contains(old, []byte("caps:")) && !bytes.Contains(old, []byte("loop:")):
+		p.remark(`%s has no "caps" and no "loop", so nothing stops an agent that keeps calling an MCP server; `+
+			`"Default limits" in docs/mcp.md has some to copy`, rulesFile)
+	}
 }
 
 // writeStarter writes a starter file, unless the user has one.
