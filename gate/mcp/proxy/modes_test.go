@@ -104,7 +104,7 @@ func TestDefaultRulesJudgeTheAction(t *testing.T) {
 	a := p.connect(stateless, "--mode", "enforce", "SERVER")
 	a.want("ran", "get_contact", `{}`)
 	a.want("APPROVAL_REQUIRED", "delete_contact", `{}`)
-	if got := p.verdicts(); !slices.Equal(got, []string{"pass", "approval"}) || !strings.Contains(p.gate(4, "check"), "mcp.call") {
+	if got := p.verdicts(); !slices.Equal(got, []string{"pass", "approval"}) || !strings.Contains(p.gate(0, "check"), "mcp.call") {
 		t.Errorf("check says %v", got)
 	}
 }
