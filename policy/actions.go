@@ -80,7 +80,7 @@ func showsActions(args event.Args) bool {
 // effectsOf returns nil unless the call has actions or is a coding agent's, and the
 // rules name an action or the caller wants them anyway.
 func (r *Rules) effectsOf(e *event.Event, anyway bool) *action.Effects {
-	if r.set.Unclear == nil && !anyway || !mayHaveActions(e) {
+	if r.set.Unclear == nil && !anyway || !r.mayHaveActions(e) {
 		return nil
 	}
 	return r.effectsIn(action.Session{}, e)
@@ -108,7 +108,11 @@ func (r *Rules) effectsIn(session action.Session, e *event.Event) *action.Effect
 }
 
 // mayHaveActions is a quick "no" for the calls of most tools.
-func mayHaveActions(e *event.Event) bool {
+func (r *Rules) mayHaveActions(e *event.Event) bool {
+	if e.Kind != event.ToolCall {
+		return false
+	}
 	mayBeMCP := e.Server != "" || e.Actor == string(agents.Copilot) // whose names only its actor shows to be MCP's
-	return e.Kind == event.ToolCall && (mayBeMCP || action.IsAgentTool(e.Tool) || action.MayHoldCode(e.Tool, e.Args.JSON))
+	suggestsCode := func() bool { return r.set.PlanFor(ruleset.NameOf(e)).SuggestsCode }
+	return mayBeMCP || action.IsAgentTool(e.Tool) || action.MayHoldCode(e.Args.JSON, suggestsCode)
 }

@@ -212,7 +212,13 @@ func distinct(noted []effect.Action) []Action {
 }
 
 // MayHoldCode is a quick "no" for most calls of other tools than a coding agent's, which then have no actions.
-func MayHoldCode(tool, args string) bool { return tools.MayHoldCode(tool, args) }
+// suggestsCode gives [NameSuggestsCode] of the tool, which is worth keeping from call to call.
+func MayHoldCode(args string, suggestsCode func() bool) bool {
+	return tools.MayHoldCode(args, suggestsCode)
+}
+
+// NameSuggestsCode reports a tool that, by its name, may run what it is given.
+func NameSuggestsCode(tool string) bool { return tools.NameSuggestsCode(tool) }
 
 // IsAgentTool reports whether a tool of this name can be a coding agent's.
 func IsAgentTool(name string) bool { return tools.IsKnown(name) }

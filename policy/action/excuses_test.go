@@ -218,6 +218,9 @@ func TestAnyToolThatIsGivenCodeIsLookedInto(t *testing.T) {
 		{"read_file", `{"documentId":"13"}`, ""},
 	} {
 		did := action.Of(action.Call{Tool: c.tool, Args: c.args, Cwd: "/repo"})
+		if c.want != "" && !action.MayHoldCode(c.args, func() bool { return action.NameSuggestsCode(c.tool) }) {
+			t.Errorf("%s %s would not be looked into", c.tool, c.args)
+		}
 		isMCP := slices.ContainsFunc(did.Actions, func(a action.Action) bool { return a.Name == action.MCPCall })
 		if did.Known != isMCP || c.want == "" && (did.Actions != nil || did.Unclear != "") || c.want != "" && !has(did, c.want) {
 			t.Errorf("%s %s: %+v, want %q", c.tool, c.args, did, c.want)

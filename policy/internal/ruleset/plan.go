@@ -42,6 +42,8 @@ type Plan struct {
 	Risky      []*Entry    // of each file the most specific, if it is high risk
 	Class      event.Class // as the rules declare it
 	Price      *Price
+	// SuggestsCode means that, by its name, the tool may run what it is given.
+	SuggestsCode bool
 
 	name     Name
 	bareName string // without its MCP server's prefix
@@ -73,6 +75,7 @@ func (s *Set) PlanFor(name Name) *Plan {
 func (s *Set) newPlan(name Name) *Plan {
 	p := &Plan{Name: name.Text, bareName: name.Bare(), name: name}
 	p.Verb = action.VerbOf(p.bareName)
+	p.SuggestsCode = action.NameSuggestsCode(name.Text)
 	if name.IsAction {
 		p.Action = p.Name
 	}

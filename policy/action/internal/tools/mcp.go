@@ -61,7 +61,7 @@ func callMCP(c call) {
 	c.tool = toolsByName()[name]
 	if c.tool != nil && c.tool.overMCP && (c.subject().Type == gjson.String || c.subject().IsArray()) {
 		c.tool.read(c)
-	} else if MayHoldCode(name, c.Args) {
+	} else {
 		c.lookInto(server)
 	}
 }

@@ -38,7 +38,7 @@ func Read(c Call, log *effect.Log) (known bool) {
 	}
 	if known {
 		in.tool.read(in)
-	} else if MayHoldCode(c.Tool, c.Args) {
+	} else {
 		in.lookInto(c.Tool)
 	}
 	return known

@@ -21,37 +21,62 @@ import (
 const (
 	// Arguments with these keys are taken for a command or for SQL, whatever the tool.
 	heldCommandKeys = `command commands cmd cmdline command_line commandLine commandline shell_command shellCommand
-		bash_command shell_script bash_script argv`
+		bash_command shell_script bash_script argv run`
 	heldSQLKeys = "sql sql_query sqlQuery sql_statement sqlStatement statement statements stmt"
 	// What these hold depends on the tool's name, or on how the text starts.
-	vagueKeys = "query queries input script code run text args __arg1"
+	vagueKeys = "query queries input script code text args __arg1"
 
 	shellWords    = "shell bash sh zsh terminal powershell pwsh ssh"
 	runnerWords   = "run exec execute command cmd system subprocess script"
 	databaseWords = "sql query execute db database postgres postgresql mysql sqlite bigquery snowflake duckdb"
+	pythonWords   = "python ipython"
 	proseWords    = "search ask find lookup explain retrieve retriever docs translate summarize"
 
 	// stepPrefix starts the name that GitHub Actions gives to a step without one. Its command's first line follows.
 	stepPrefix = "Run "
 )
 
+// A role is what an argument's key says that it holds.
+type role uint8
+
+const (
+	holdsOther role = iota
+	holdsCommand
+	holdsSQL
+	isVague
+)
+
+var roles = sync.OnceValue(func() map[string]role {
+	index := map[string]role{}
+	for r, keys := range map[role]string{holdsCommand: heldCommandKeys, holdsSQL: heldSQLKeys, isVague: vagueKeys} {
+		for key := range strings.FieldsSeq(keys) {
+			index[key] = r
+		}
+	}
+	return index
+})
+
 // MayHoldCode is a quick "no" for most calls of tools that are not known.
-func MayHoldCode(tool, args string) bool {
-	found := strings.HasPrefix(tool, stepPrefix)
-	gjson.Parse(args).ForEach(func(key, _ gjson.Result) bool {
-		found = found || heldKeys()[key.Str]
+func MayHoldCode(args string, nameSuggestsCode func() bool) bool {
+	found := args == "" && nameSuggestsCode()
+	gjson.Parse(args).ForEach(func(key, value gjson.Result) bool {
+		if value.Type == gjson.String || value.IsArray() {
+			r := roles()[key.Str]
+			found = r != holdsOther && (r != isVague || value.IsArray() || isSQL(value.Str) || nameSuggestsCode())
+		}
 		return !found
 	})
 	return found
 }
 
-var heldKeys = sync.OnceValue(func() map[string]bool {
-	keys := map[string]bool{}
-	for key := range strings.FieldsSeq(heldCommandKeys + " " + heldSQLKeys + " " + vagueKeys) {
-		keys[key] = true
-	}
-	return keys
-})
+// NameSuggestsCode reports a tool that, by its name, may run what it is given.
+func NameSuggestsCode(tool string) bool {
+	return says(verb.Words(tool), shellWords+" "+runnerWords+" "+databaseWords+" "+pythonWords)
+}
+
+func says(name []string, words string) bool {
+	return slices.ContainsFunc(name, func(word string) bool { return list.Has(words, word) })
+}
 
 // lookInto notes what the commands and the SQL among the arguments would do. program stands for the database.
 func (c call) lookInto(program string) {
@@ -59,28 +84,32 @@ func (c call) lookInto(program string) {
 		c.guess(func(c call) { c.runText(c.open(), line) })
 		return
 	}
-	name := verb.Words(c.Tool)
-	says := func(words string) bool {
-		return slices.ContainsFunc(name, func(word string) bool { return list.Has(words, word) })
-	}
 	for key, value := range gjson.Parse(c.Args).All() {
-		texts := textsIn(value)
-		isCommand, isVague := list.Has(heldCommandKeys, key.Str), list.Has(vagueKeys, key.Str)
-		switch {
-		case len(texts) == 0 || !heldKeys()[key.Str]:
-		case list.Has(heldSQLKeys, key.Str):
+		r := roles()[key.Str]
+		if r == holdsOther {
+			continue
+		}
+		switch name, texts := verb.Words(c.Tool), textsIn(value); {
+		case len(texts) == 0:
+		case r == holdsSQL:
 			c.noteSQL(program, texts)
-		case isVague && says(proseWords) && !says("sql"):
-		case says("python ipython") && isVague:
+		case r == isVague && says(name, proseWords) && !says(name, "sql"):
+		case r == isVague && says(name, pythonWords):
 			c.guess(func(c call) { c.open().RunPython(strings.Join(texts, "\n")) })
-		case isCommand && says(shellWords):
+		case r == holdsCommand && says(name, shellWords):
 			runCommand(c, value)
-		case startsAsSQL().MatchString(texts[0]), says(databaseWords) && list.Has("query queries", key.Str):
+		case isSQL(texts[0]), says(name, databaseWords) && list.Has("query queries", key.Str):
 			c.noteSQL(program, texts)
-		case isCommand, says(shellWords), says(runnerWords) && key.Str != "query", key.Str == "run":
+		case r == holdsCommand, says(name, shellWords), says(name, runnerWords) && key.Str != "query":
 			c.guess(func(c call) { runCommand(c, value) })
 		}
 	}
+}
+
+func isSQL(text string) bool {
+	const starts = "-- /* dr al cr tr de in up se be st us" // which spare most texts the expression
+	start := strings.TrimSpace(text)
+	return len(start) > 2 && list.Has(starts, strings.ToLower(start[:2])) && startsAsSQL().MatchString(text)
 }
 
 // startsAsSQL is stricter than a database, since the text may as well be a sentence.
