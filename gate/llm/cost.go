@@ -105,7 +105,10 @@ func (x *exchange) charge(answer *wire.Answer) *guard.Refusal {
 		return nil
 	}
 	model := x.model
-	if _, hasOwnPrice := x.config.Prices[answer.Model]; hasOwnPrice {
+	_, hasOwnPrice := x.config.Prices[answer.Model]
+	_, isPriced := x.config.Prices.of(answer.Model)
+	isAnother := answer.Model != "" && !strings.HasPrefix(answer.Model, model) // and not just a dated name of it
+	if hasOwnPrice || isPriced && isAnother {
 		model = answer.Model
 	}
 	return x.record(x.config.Prices.costOf(model, answer.Usage))

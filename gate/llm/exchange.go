@@ -31,7 +31,7 @@ type exchange struct {
 	// keys are the credentials that came with the request.
 	keys redact.Known
 
-	// These are what will be sent. isElsewhere means that a rewriter chose another upstream.
+	// These are what will be sent. isElsewhere means that routing chose another upstream.
 	upstream    *url.URL
 	isElsewhere bool
 	body        []byte
@@ -42,7 +42,7 @@ type exchange struct {
 	turn           *conversation.Turn
 	session, model string
 	wantsStream    bool
-	// notes are a rewriter's, for the first line of the answer.
+	// notes say how the request was rewritten, for the first line of the answer.
 	notes []ledger.Note
 	// keepAlive is called while a person is waited for.
 	keepAlive func()
@@ -114,7 +114,7 @@ func (x *exchange) admit() *wire.Error {
 	if refusal := x.screen(); refusal != nil {
 		return x.refuse(refusal)
 	}
-	x.rewrite(plain)
+	x.rewrite(request, plain)
 	return x.refuse(x.checkBudget())
 }
 

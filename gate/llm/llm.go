@@ -3,7 +3,7 @@
 // Start with [Open], then [Front.Listen] for each upstream. The front gives the guard each
 // prompt, call and result once, though every request replays them. In a mode that guards, what
 // the rules refuse neither leaves for the model nor reaches the agent. All else is forwarded
-// byte for byte, unless [Config.Rewrite] changes it.
+// byte for byte, unless compaction or routing is asked for.
 //
 // It sees what a model asks for, and not what the agent then does.
 package llm
@@ -24,6 +24,7 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/web"
 	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
 	"github.com/agentgate/agentgate/gate/project"
+	"github.com/agentgate/agentgate/policy/routing"
 )
 
 const (
@@ -50,8 +51,9 @@ type Config struct {
 	Auth *Auth
 	// AllowedPaths are patterns of the unknown paths that may be sent a body, unread.
 	AllowedPaths []string
-	// Rewrite, if set, may change each request for a model's answer.
-	Rewrite Rewriter
+	// Compaction and Routing, if set, may change each request for a model's answer.
+	Compaction *Compaction
+	Routing    *routing.Table
 	// Warn gets one line for each refusal, request for approval and failure. It must redact.
 	Warn func(format string, args ...any)
 }
@@ -62,6 +64,7 @@ type Front struct {
 	guard         *guard.Guard
 	conversations *conversation.Tracker
 	transport     *http.Transport
+	rewriters
 	// project and workdir are where the agent is taken to work.
 	project, workdir string
 
@@ -82,7 +85,10 @@ func Open(config Config) (*Front, error) {
 	f := &Front{config: config, guard: g, conversations: conversation.NewTracker(), transport: web.NewTransport()}
 	f.workdir, _ = os.Getwd() // optional
 	f.project = project.Root(f.workdir)
-	return f, g.Repair() // which proves that the ledger can be written
+	if err := g.Repair(); err != nil { // which proves that the ledger can be written
+		return nil, err
+	}
+	return f, f.openRewriters()
 }
 
 // Guard is the one that the front records with.

@@ -1,16 +1,11 @@
 package llm_test
 
 import (
-	"context"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/agentgate/agentgate/gate/guard"
-	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/llm"
 )
 
@@ -103,35 +98,6 @@ func TestTheClientsKeyReachesNoLedgerAndNoWarning(t *testing.T) {
 	r.upstream.Close()
 	_, answer := r.post(gemini.path+"?key="+apiKey, gemini.request(gemini.user("Again")))
 	r.wantText(r.ledgerText()+r.warned()+answer, "!"+apiKey, "echo [REDACTED", "did not answer")
-}
-
-func TestARewriterChoosesModelAndUpstreamButGivesNoKeyAway(t *testing.T) {
-	inEachWay(t, func(t *testing.T, w way) {
-		var elsewhere *url.URL
-		r := newRig(t, guard.Enforce, "pack:permissive", func(c *llm.Config) {
-			c.Rewrite = func(_ context.Context, out *llm.Outbound) {
-				if strings.Contains(string(out.Body), planted) {
-					t.Error("the rewriter got what was refused")
-				}
-				out.Body = []byte(strings.Replace(string(out.Body), "Look", "See", 1))
-				out.Model = "m-2"
-				out.Upstream = *elsewhere
-				out.Notes = []ledger.Note{{Name: "tier", Text: "1"}}
-			}
-		})
-		other := httptest.NewServer(r)
-		defer other.Close()
-		elsewhere, _ = url.Parse(other.URL)
-		r.answerIn(w.reply("Done.", "", ""))
-		r.post(w.path, w.request(w.user("Look")), "X-Api-Key", apiKey, "X-Own-Login", apiKey)
-		r.post(w.path, w.request(w.user(planted)))
-
-		got := r.received()[0]
-		var headers strings.Builder
-		r.must(got.Header.Write(&headers))
-		r.wantText(got.Host+got.RequestURI+got.body+headers.String(), elsewhere.Host, "m-2", "See", "!"+apiKey)
-		r.wantColumn("notes.tier", "- 1 -")
-	})
 }
 
 func TestOnlyThisMachineIsAnswered(t *testing.T) {

@@ -1,66 +1,137 @@
 package llm
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"net/url"
-	"slices"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate/ledger"
+	"github.com/agentgate/agentgate/gate/llm/internal/compact"
+	"github.com/agentgate/agentgate/gate/llm/internal/dialog"
+	"github.com/agentgate/agentgate/gate/llm/internal/route"
 	"github.com/agentgate/agentgate/gate/llm/internal/wire"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-// A Rewriter may change a request after all of it has been recorded and, in a mode that guards,
-// has passed. What it adds is not judged. On a failure of its own, it leaves the request as it is.
-// It is called for many requests at once.
-type Rewriter func(ctx context.Context, request *Outbound)
-
-// An Outbound is a request for a model's answer that is about to leave.
-type Outbound struct {
-	Format wire.Format
-	// Session is the ledger's. Subagents and side requests may share one.
-	Session string
-
-	// Body is a valid JSON object. Replace it rather than change its bytes.
-	Body []byte
-	// Model is put into the body, or into Gemini's path, if it is changed.
-	Model string
-	// Upstream, if it is changed to another origin, gets no credential.
-	Upstream url.URL
-	// Notes go on the first line that the ledger gets of the answer.
-	Notes []ledger.Note
+// Compaction says when and how a request's history is made smaller.
+type Compaction struct {
+	// Budget is the size in tokens above which a request may be compacted. Zero means 60,000.
+	Budget int
+	// URL, if set, is a server with Ollama's chat API, whose Model writes summaries.
+	URL, Model string
 }
 
-// rewrite is the one place where a request may change. plain is its body, without compression.
-func (x *exchange) rewrite(plain []byte) {
-	if x.config.Rewrite == nil || x.endpoint.Use != wire.Generates {
+// rewriters are nil unless they were asked for.
+type rewriters struct {
+	compactor *compact.Compactor
+	router    *route.Router
+}
+
+func (f *Front) openRewriters() (err error) {
+	if c := f.config.Compaction; c != nil {
+		options := compact.Options{
+			Budget: cmp.Or(c.Budget, compact.DefaultBudget),
+			Dir:    filepath.Join(f.guard.StateDir(), "compaction"),
+			Warn:   func(err error) { f.config.Warn("compaction: %v", err) },
+		}
+		if c.URL != "" {
+			options.Summariser = compact.NewSummariser(c.URL, c.Model)
+		}
+		f.compactor, err = compact.New(options)
+		if err != nil {
+			return err
+		}
+	}
+	if table := f.config.Routing; table != nil && table.Enabled {
+		warn := func(err error) { f.config.Warn("kept the client's model: %v", err) }
+		f.router, err = route.New(table, filepath.Join(f.guard.StateDir(), "routing"), warn)
+	}
+	return err
+}
+
+// rewrite is the one place where a request may change. All of it has been recorded by
+// then and, in a mode that guards, has passed. plain is its body, without compression.
+func (x *exchange) rewrite(request *wire.Request, plain []byte) {
+	if x.compactor == nil && x.router == nil {
 		return
 	}
-	out := Outbound{Format: x.endpoint.Format, Session: x.session, Body: plain, Model: x.model, Upstream: *x.upstream}
-	x.config.Rewrite(x.in.Context(), &out)
+	d := dialog.Of(request, plain, x.keys)
+	switch {
+	case x.endpoint.Use == wire.Generates:
+		plain = x.compact(d)
+		x.route(d, plain)
+	case x.endpoint.Use == wire.Counts && x.compactor != nil: // thinking is checked there too
+		x.adopt(x.compactor.Repeat(d))
+	}
+}
 
-	x.notes = out.Notes
-	x.isElsewhere = out.Upstream.Scheme != x.upstream.Scheme || out.Upstream.Host != x.upstream.Host
-	x.upstream = &out.Upstream
-	x.in = x.in.Clone(x.in.Context())
-	switch named := gjson.GetBytes(out.Body, "model"); {
-	case out.Model == x.model:
-	case x.endpoint.Model != "":
-		x.in.URL.Path = strings.Replace(x.in.URL.Path, "/"+x.model+":", "/"+out.Model+":", 1)
+// compact returns the body that is left.
+func (x *exchange) compact(d *dialog.Dialog) []byte {
+	if x.compactor == nil {
+		return d.Body
+	}
+	outcome := x.compactor.Compact(x.in.Context(), d)
+	x.adopt(outcome)
+	x.note("compaction_phase", outcome.Phase)
+	x.note("compaction_tokens_before", strconv.Itoa(outcome.TokensBefore))
+	x.note("compaction_tokens_after", strconv.Itoa(outcome.TokensAfter))
+	if outcome.Failure != nil {
+		x.note("compaction_failure", outcome.Failure.Error())
+	}
+	return outcome.Body
+}
+
+func (x *exchange) adopt(outcome compact.Outcome) {
+	if outcome.Phase != compact.Unchanged {
+		x.setBody(outcome.Body)
+	}
+}
+
+func (x *exchange) route(d *dialog.Dialog, plain []byte) {
+	if x.router == nil {
+		return
+	}
+	decision := x.router.Route(x.in.Context(), d, x.turn.Conversation())
+	tier := decision.Tier
+	if tier.Model != "" && tier.Model != x.model {
+		x.setModel(tier.Model, plain)
+	}
+	if tier.Upstream != nil {
+		x.setUpstream(tier.Upstream)
+		x.note("routing_upstream", tier.Upstream.Host) // the rest may hold a key
+	}
+	x.note("routing_tier", tier.Name)
+	x.note("routing_model", x.model)
+	x.note("routing_reason", decision.Reason)
+}
+
+func (x *exchange) setModel(model string, plain []byte) {
+	if x.endpoint.Model == "" {
+		x.setBody(dialog.Apply(plain, dialog.Replace(gjson.GetBytes(plain, "model"), event.Quote(model))))
+	} else {
+		x.in = x.in.Clone(x.in.Context())
+		x.in.URL.Path = strings.Replace(x.in.URL.Path, "/"+x.model+":", "/"+model+":", 1)
 		x.in.URL.RawPath = ""
-		x.model = out.Model
-	case named.Index > 0:
-		end := named.Index + len(named.Raw)
-		out.Body = slices.Concat(out.Body[:named.Index], []byte(event.Quote(out.Model)), out.Body[end:])
-		x.model = out.Model
 	}
-	if !bytes.Equal(out.Body, plain) {
-		x.body = out.Body
-		x.sentBytes = len(out.Body)
-		x.in.Header.Del("Content-Encoding")
-	}
+	x.model = model
+}
+
+func (x *exchange) setUpstream(upstream *url.URL) {
+	x.isElsewhere = upstream.Scheme != x.upstream.Scheme || upstream.Host != x.upstream.Host
+	x.upstream = upstream
+}
+
+func (x *exchange) setBody(plain []byte) {
+	x.body = plain
+	x.sentBytes = len(plain)
+	x.in = x.in.Clone(x.in.Context())
+	x.in.Header.Del("Content-Encoding")
+}
+
+func (x *exchange) note(name, text string) {
+	x.notes = append(x.notes, ledger.Note{Name: name, Text: text})
 }

@@ -61,7 +61,7 @@ func TestAMistakeHasItsPlaceCauseAndFix(t *testing.T) {
 		"":                                                 "r.yaml:1: a routing file must be one mapping",
 		"enabled: true":                                    `r.yaml:1: routing has no "tiers"`,
 		"tiers: []":                                        "r.yaml:1: routing.tiers is empty",
-		"tiers:\n- name: a\n  modle: b":                    `r.yaml:3: routing.tiers[0] has unknown key "modle"`,
+		"tiers:\n- name: a\n  modl: b":                     `r.yaml:3: routing.tiers[0] has unknown key "modl"`,
 		"tiers:\n- name: a\n- name: a":                     `r.yaml:3: routing.tiers[1].name is "a", as an earlier`,
 		"tiers:\n- name: a\ndefault_tier: b":               `r.yaml:3: routing.default_tier cannot be "b"`,
 		"tiers:\n- name: a\n  patterns: ['(']":             "r.yaml:3: routing.tiers[0].patterns[0] is not a regular expression",

@@ -61,6 +61,7 @@ func (f *proxyFlags) startFor(options *command.Options, rec *recording) (*guard.
 func newProxy() *cobra.Command {
 	var rec recording
 	var flags proxyFlags
+	var rewriting rewriteFlags
 	var address, authFile string
 	provider := "github-copilot"
 	cmd := &cobra.Command{
@@ -87,6 +88,9 @@ Each request's path is added to UPSTREAM.`,
 					return err
 				}
 			}
+			if err := rewriting.apply(&flags.Config); err != nil {
+				return err
+			}
 			front, err := flags.open(&rec)
 			if err != nil {
 				return err
@@ -106,6 +110,7 @@ Each request's path is added to UPSTREAM.`,
 		setting.Text("auth-file", "FILE", "the upstream's key, for clients that hold "+llm.KeyVariable, &authFile),
 		setting.Text("auth-provider", "NAME", "whose key to take from that file (default github-copilot)", &provider))
 	flags.addFlags(cmd, &rec)
+	rewriting.addFlags(cmd)
 	rec.addNames(cmd)
 	rec.addFlags(cmd)
 	return cmd

@@ -101,7 +101,8 @@ func (t *Tracker) Begin(r *wire.Request, session, unnamed string) *Turn {
 			return turn
 		}
 	}
-	turn.conversation = &conversation{session: cmp.Or(session, unnamed, guard.NewID()), seen: map[digest]*guard.Refusal{}}
+	id := cmp.Or(session, guard.NewID())
+	turn.conversation = &conversation{id: id, session: cmp.Or(session, unnamed, id), seen: map[digest]*guard.Refusal{}}
 	for _, anchor := range own {
 		t.anchors.put(anchor, turn.conversation)
 	}

@@ -18,7 +18,7 @@ const (
 )
 
 type conversation struct {
-	session string
+	id, session string
 
 	mutex sync.Mutex
 	// seen has each part that is settled, with its refusal if it has one.
@@ -58,6 +58,9 @@ type Turn struct {
 
 // Session is the name of the turn's conversation.
 func (turn *Turn) Session() string { return turn.conversation.session }
+
+// Conversation is a name that the turn's conversation has to itself, even where unnamed ones share a session.
+func (turn *Turn) Conversation() string { return turn.conversation.id }
 
 // A Judge records the new parts of a request, and says whether they may leave.
 type Judge interface {

@@ -61,7 +61,7 @@ func partsOfBlock(block gjson.Result, textKind event.Kind) (parts []Part, isClea
 		if decoded.Kind == event.Result && response.Get("@keys.#").Int() > 1 {
 			decoded.Result = d.ResultOf(jsonval.String(response.Raw), response)
 		}
-		part := Part{Part: decoded}
+		part := Part{Part: decoded, Block: block}
 		if decoded.Kind == event.ToolCall {
 			part.IsHosted = isHosted(block)
 			part.IsScript = decoded.Tool == codemode.Tool && block.Get("type").Str == "custom_tool_call"

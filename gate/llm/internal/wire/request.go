@@ -98,6 +98,9 @@ func (m *Message) Place() string {
 // Raw is the message as it was sent.
 func (m *Message) Raw() string { return m.value.Raw }
 
+// JSON is the message, with its offset in the body as its Index.
+func (m *Message) JSON() gjson.Result { return m.value }
+
 // IsSystem reports whether the message stands outside the history.
 func (m *Message) IsSystem() bool { return m.isSystem }
 

@@ -10,6 +10,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentgate/agentgate/gate/message"
 )
 
@@ -94,6 +96,8 @@ func EndpointOf(r *http.Request) Endpoint {
 // A Part is a prompt, a response, a call or a result.
 type Part struct {
 	message.Part
+	// Block is the JSON that a result was found in.
+	Block gjson.Result
 	// IsSystem marks a prompt that the agent's program wrote.
 	IsSystem bool
 	// IsHosted marks a call that the provider runs itself. It can be recorded, but not stopped.
