@@ -150,6 +150,22 @@ func (g *Guard) Announcement(e event.Event, agentsID string) *event.Sighting {
 	return nil
 }
 
+// ConcludeAnnouncement records in the hook's session that a call did not run. The hook
+// cannot tell: to the agent, a faked call ran and a refused one failed. first may be nil.
+func (g *Guard) ConcludeAnnouncement(c *Call, first *event.Sighting) error {
+	if first == nil || !c.Recorded {
+		return nil
+	}
+	outcome := event.Denied
+	if c.Answer == Fake {
+		outcome = event.Faked
+	}
+	return g.Add(event.Event{
+		Kind: event.Result, Tool: c.tool, Session: first.Session, ID: first.ID, Outcome: outcome,
+		Args: event.TextArgs(""),
+	})
+}
+
 // isHooksCall is a quick test, which spares a proxy without hooks from decoding any line.
 func isHooksCall(line []byte) bool {
 	start, _, _ := bytes.Cut(line, []byte(`"external_id":`))

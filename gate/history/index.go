@@ -110,6 +110,32 @@ func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
 	return loadNamed(ctx, c, indexed.Name, indexed.holds)
 }
 
+// Receipts draws up those of several runs, in one reading of the records.
+func (x *Index) Receipts(ctx context.Context, indexed []*IndexedRun) []*Receipt {
+	c, isEmpty, _ := x.source.config() // as when the index was made
+	if isEmpty || len(indexed) == 0 {
+		return nil
+	}
+	runs := map[string]*Run{}
+	for _, run := range indexed {
+		runs[run.ID] = &Run{Name: run.Name}
+	}
+	runOf := func(e *event.Event) *Run { return runs[RunID(e.SessionKey())] }
+	all := load(ctx, c, func(e *event.Event) bool { return runOf(e) != nil })
+	for _, rec := range all.records {
+		run := runOf(&rec.Event)
+		run.records = append(run.records, rec)
+	}
+	receipts := make([]*Receipt, len(indexed))
+	for i, entry := range indexed {
+		run := runs[entry.ID]
+		run.checked = all.checked
+		receipts[i] = run.Receipt()
+		receipts[i].Counts = entry.Counts // which include the verdicts on results
+	}
+	return receipts
+}
+
 func (r *IndexedRun) holds(e *event.Event) bool { return RunID(e.SessionKey()) == r.ID }
 
 const ofOtherRuns = "a file of other runs"

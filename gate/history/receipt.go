@@ -27,6 +27,8 @@ type Receipt struct {
 	// Blocked and Faked calls never ran.
 	Blocked int `json:"blocked"`
 	Faked   int `json:"faked"`
+	// LacksEnd means that the session has started and not ended: it is under way, or was interrupted.
+	LacksEnd bool `json:"-"`
 
 	Files          Items         `json:"files_changed"`
 	Commands       Items         `json:"commands"`
@@ -45,6 +47,9 @@ func (r *Run) Receipt() *Receipt {
 	c.receipt.Filtered = r.Filtered
 	for _, rec := range r.records {
 		c.add(rec)
+		if rec.Kind == event.Checkpoint && (rec.Tool == event.SessionStart || rec.Tool == event.SessionEnd) {
+			c.receipt.LacksEnd = rec.Tool == event.SessionStart
+		}
 	}
 	c.risks.settle(r.checked.Judgement)
 	for _, calls := range r.byFinding() {

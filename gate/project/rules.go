@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/gate/internal/files"
@@ -18,6 +19,9 @@ var (
 	usualRules  = []string{"gate.yaml", "gate.yml", "gate.json"}
 	usualOkgate = []string{"okgate.yaml", "okgate.yml", "agentguard.yaml"}
 )
+
+// RuleFiles are the names under which rules are looked for in a folder, whether they are there or not.
+func RuleFiles() []string { return slices.Concat(usualRules, usualOkgate) }
 
 // LoadRules reads the named rules, or else those in the folder where from starts.
 // Its error is [event.Problems].
