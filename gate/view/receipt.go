@@ -27,7 +27,7 @@ type receiptData struct {
 	*history.Receipt
 	Timeline []*history.Step `json:"timeline,omitzero"`
 	Writes   []history.Write `json:"writes,omitzero"`
-	// WriteTotals come with Writes.
+	// WriteTotals come with Writes, and for any run with faked calls.
 	WriteTotals *history.WriteTotals `json:"write_totals,omitzero"`
 }
 
@@ -46,6 +46,10 @@ func Receipt(run *history.Run, extras Extras) *document.Document {
 		data.Writes = run.Writes()
 		data.WriteTotals = history.TotalsOf(data.Writes)
 		d.Add(writeSections(data.Writes)...)
+	} else if data.Faked > 0 {
+		data.WriteTotals = history.TotalsOf(run.Writes())
+	}
+	if data.WriteTotals != nil {
 		d.Add(totalsSection(data.WriteTotals))
 	}
 	return d
