@@ -241,7 +241,7 @@ func (p *repository) planServerLimits() {
 	switch {
 	case digest(old) == digest([]byte(starterRules)) && !p.leadsOutside(rulesFile):
 		text := []byte(starterRules + "\n" + serverLimits)
-		p.set(rulesFile, text, "caps and a loop breaker for the MCP servers")
+		p.set(rulesFile, text, "caps and a loop breaker for the MCP servers, which stop calls in dry-run and enforce mode")
 		if n := p.notesOf(rulesFile); n.Digest == digest(old) {
 			n.Digest = digest(text)
 		}
