@@ -55,7 +55,7 @@ func TestTheSupportRulesHoldLiveAndOnALedgerWithoutResults(t *testing.T) {
 	for name, options := range map[string]record.Options{
 		"default":   {},
 		"needed":    {Store: record.StoreNeeded},
-		"retention": {RotateAt: 20 << 10, KeepFiles: 3},
+		"retention": {RotateAt: 20 << 10, KeepBytes: 50 << 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -106,7 +106,7 @@ func (w *world) serve(s *shop, session, id string) {
 	})
 	w.must(err)
 	ruling := w.told[id]
-	isForgotten := ruling.Unchecked && w.options.KeepFiles > 0
+	isForgotten := ruling.Unchecked && w.options.KeepBytes > 0
 	if !isForgotten && ((ruling.Verdict == policy.Refused) != isRefused || ruling.Unchecked) {
 		w.t.Fatalf("call %s, %s %s: %s", id, call.Tool, call.Args.JSON, describe(ruling))
 	}
