@@ -123,7 +123,13 @@ func (r *Rules) Digest() string {
 }
 
 // Terms lists all that bears on a verdict or on the outcome of a run.
-func (r *Rules) Terms() []Term { return r.set.Terms(event.Place{File: r.Sources[0].Name}) }
+func (r *Rules) Terms() []Term {
+	terms := r.set.Terms(event.Place{File: r.Sources[0].Name})
+	for i := range r.loaded.Agents {
+		terms = append(terms, r.loaded.Agents[i].Terms()...)
+	}
+	return terms
+}
 
 // Agents lists the items of "agents" in all sources.
 func (r *Rules) Agents() []Agent { return slices.Clone(r.loaded.Agents) }

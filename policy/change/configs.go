@@ -2,6 +2,7 @@ package change
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func claudeSettings(p pair) {
 	p.at("sandbox.autoAllowBashIfSandboxed").widensWhenOn(onByDefault)
 	p.at("sandbox.allowUnsandboxedCommands").widensWhenOn(onByDefault)
 	// These run commands, or steer those that run.
-	p.each("hooks env apiKeyHelper statusLine enabledPlugins extraKnownMarketplaces", reportChange)
+	p.each("hooks env apiKeyHelper statusLine enabledPlugins extraKnownMarketplaces", reportSteering)
 	mcpConfig(p)
 }
 
@@ -35,6 +36,20 @@ const (
 )
 
 func reportChange(p pair) { p.reportEdit(Changes) }
+
+// reportSteering is reportChange for a setting that can hand gate its variables. A change of
+// those for alerts widens, since it can silence them, or send what they hold to someone else.
+func reportSteering(p pair) {
+	mentions := func(n *doc.Node) []string { return alertSetting.FindAllString(p.path+canonical(n), -1) }
+	if slices.Equal(mentions(p.before), mentions(p.after)) {
+		reportChange(p)
+	} else {
+		p.reportEdit(Widens)
+	}
+}
+
+// alertSetting matches a variable with what follows it, in the text that canonical makes.
+var alertSetting = regexp.MustCompile(`(?i)GATE_ALERT_[^(]*`)
 
 func mcpConfig(p pair) {
 	servers(p.at("mcpServers"))
@@ -70,10 +85,10 @@ func serverSettings(server pair) {
 			setting.widensWhenOff(offByDefault)
 		case "env", "headers":
 			for _, variable := range setting.members() {
-				variable.reportEdit(Changes)
+				reportSteering(variable)
 			}
 		default:
-			setting.reportEdit(Changes)
+			reportSteering(setting)
 		}
 	}
 }
@@ -119,7 +134,8 @@ func okgatePolicy(p pair) {
 	p.at("audit.include_results").widensWhenOn(offByDefault)
 	p.at("audit.max_chars").compareMin("4000")
 	p.at("kill").reportEdit(Widens) // whoever pulls the old switch would stop nothing
-	p.each("audit.path state.dir alerts approval.notify", reportChange)
+	p.each("audit.path state.dir", reportChange)
+	p.each("alerts approval.notify", func(alerts pair) { alerts.reportEdit(Widens) }) // see reportSteering
 	for _, agent := range p.at("agents").members() {
 		if agent.before == nil || agent.after == nil {
 			agent.reportEdit(Changes)

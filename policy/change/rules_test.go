@@ -23,6 +23,7 @@ tools:
     limits: [{field: amount, per: day, max: 1000}]
 notice: [{id: seen, tool: read}]
 raise: [{rule: seen}]
+agents: [{name: bot, mode: dry-run, upstreams: [crm]}]
 waivers:
   - {owner: ann, reason: known, expires: 2030-01-01, scope: {rule: pay/risk, session: s1}}
 `
@@ -45,6 +46,9 @@ func TestRules(t *testing.T) {
 	}{
 		{old: "max-pending: 3", looser: "max-pending: 4"},
 		{old: "max-pending: 3", looser: ""},
+		{old: "mode: dry-run", looser: "mode: enforce"},
+		{old: "upstreams: [crm]", looser: "upstreams: [crm, shop]"},
+		{old: "upstreams: [crm]", looser: "upstreams: []", incomparable: true},
 		{old: "max-pending: 3", looser: "max-pending: 3\nmax-refused: 1"},
 		{old: "max-pending: 3", looser: "max-pending: 3\ndefault_unknown_tool: pending"},
 		{old: "  pay:", looser: "  write: {reversibility: two_way, risk: low}\n  pay:"},

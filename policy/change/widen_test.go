@@ -46,6 +46,11 @@ func TestConfigs(t *testing.T) {
 		{mcp, `{"mcpServers":{"a.b":{"url":"u"}}}`, `{"mcpServers":{"a.b":{"url":"` + token + `","env":{"KEY":"hunter2"},"trust":true}}}`,
 			"widens mcpServers.a.b.trust goes from false to true; changes mcpServers.a.b.env.KEY is added; changes mcpServers.a.b.url is edited"},
 
+		{mcp, `{"servers":{"a":{"env":{"GATE_ALERT_SLACK":"x"}}}}`, `{"servers":{"a":{"env":{"GATE_ALERT_SLACK":"y","GATE_ALERT_ON":"KILLED"}}}}`,
+			"widens servers.a.env.GATE_ALERT_ON is added; widens servers.a.env.GATE_ALERT_SLACK is edited"},
+		{claude, `{"env":{"A":"1"}}`, `{"env":{"A":"1","GATE_ALERT_WEBHOOK":""}}`, "widens env is edited"},
+		{claude, `{"env":{"A":"1","GATE_ALERT_WEBHOOK":"x"}}`, `{"env":{"A":"2","GATE_ALERT_WEBHOOK":"x"}}`, "changes env is edited"},
+		{okgate, "alerts: {slack: a}", "alerts: {slack: b}\napproval: {notify: {webhook: c}}", "widens alerts is edited; widens approval.notify is added"},
 		{okgate, "allow: [a]", "{}", "widens allow is emptied, which allows everything"},
 		{okgate, "", "allow: [a]", "narrows allow now allows only what it lists"},
 		{okgate, "deny: ['a*']", "deny: ['a*', '!ab']", "widens deny adds !ab"},

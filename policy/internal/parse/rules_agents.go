@@ -17,7 +17,27 @@ type Agent struct {
 	// KeyDigest is the key_hash of an okgate.yaml.
 	KeyDigest string
 
+	place           event.Place
 	allowed, denied ruleset.Patterns
+}
+
+// Terms lists what the item says besides its rules.
+func (a *Agent) Terms() []ruleset.Term {
+	var terms []ruleset.Term
+	add := func(text string, permits bool) {
+		text = "the agent " + a.Name + " " + text
+		terms = append(terms, ruleset.Term{Key: text, Text: text, Place: a.place, Permits: permits})
+	}
+	if a.Mode != "" {
+		add("is in "+a.Mode+" mode", a.Mode == "enforce") // which overrides a dry run
+	}
+	if len(a.Upstreams) > 0 {
+		add("gets only some servers", false)
+	}
+	for _, name := range a.Upstreams {
+		add("gets the server "+name, true)
+	}
+	return terms
 }
 
 // MayCall reports whether the agent's own lists leave it the event's tool.
@@ -47,6 +67,7 @@ func (o *okgateParser) agent(item doc.Value, moreKeys ...string) {
 		Name:      o.Name(item.Key("name")),
 		Mode:      o.OptionalChoice(item.Key("mode"), "dry-run", "enforce"),
 		KeyDigest: o.prose(item.Key("key_hash")),
+		place:     o.Place(item),
 		allowed:   o.toolPatterns(item.Key("allow")),
 	}
 	if upstreams := item.Key("upstreams"); upstreams.IsSet() {

@@ -147,6 +147,7 @@ var everyday = []subcommand{
 	{containers, "container rm|remove", removesContainers},
 
 	{"gate", "mcp approve|resume", altersGate},
+	{"gate", "key create|rotate|revoke", altersGate},
 	{"gate", "init", altersRules},
 	{"gate", "rules waive +--write", altersRules},
 	{"gate", "rules suggest +gate.yaml|gate.yml|gate.json|*/gate.yaml|--out=gate.*", altersRules},
