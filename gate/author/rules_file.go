@@ -36,11 +36,14 @@ func openRulesFile(named string, rules *policy.Rules) (*rulesFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	isJSON := jsontext.Value(bytes.TrimPrefix(text, []byte("\ufeff"))).IsValid()
-	if utf8.Valid(text) && !isJSON {
+	if utf8.Valid(text) && !isJSON(text) {
 		f.yaml = text
 	}
 	return f, nil
+}
+
+func isJSON(text []byte) bool {
+	return jsontext.Value(bytes.TrimPrefix(text, []byte("\ufeff"))).IsValid()
 }
 
 func (f *rulesFile) takesWaivers() bool { return f.yaml != nil }
@@ -58,34 +61,40 @@ func (f *rulesFile) addWaivers(items redact.Text) (string, error) {
 	if !f.takesWaivers() {
 		return "", cannot("waivers can only be written into a UTF-8 YAML rules file of gate's own")
 	}
-	edited := []byte(withWaivers(string(f.yaml), items.String()))
+	edited := []byte(withItems(string(f.yaml), "waivers", items.String()))
 	if _, err := policy.Load(overlay{name: edited}, name); err != nil {
 		return "", cannot("the waivers do not fit the layout of this file")
 	}
+	return name, rewrite(name, edited)
+}
+
+// rewrite keeps a file's permissions, and a link to it.
+func rewrite(name string, text []byte) error {
 	target, err := filepath.EvalSymlinks(name)
 	if err != nil {
-		return "", err
+		return err
 	}
 	info, err := os.Stat(target)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return name, durable.Write(target, info.Mode().Perm(), durable.Bytes(edited))
+	return durable.Write(target, info.Mode().Perm(), durable.Bytes(text))
 }
 
-// withWaivers edits the text, so that comments and layout stay as they are.
-func withWaivers(text, items string) string {
+// withItems puts items first in a top-level list. It edits the text, so that
+// comments and layout stay as they are.
+func withItems(text, list, items string) string {
+	key := `(?m)^` + list + `:(?:[ \t]*\[\])?` // perhaps with an empty list
 	const (
-		key       = `(?m)^waivers:(?:[ \t]*\[\])?`        // perhaps with an empty list
 		restOfKey = `([ \t]*(?:#.*)?\r?(?:\n|\z))`        // its line's comment and end
 		firstItem = `(?:(?:[ \t]*(?:#.*)?\r?\n)*( *)- )?` // for its indentation
 	)
 	head, tail := text, ""
 	if m := regexp.MustCompile(key + restOfKey + firstItem).FindStringSubmatchIndex(text); m == nil {
-		items = "\nwaivers:\n" + items
+		items = "\n" + list + ":\n" + items
 	} else {
 		keyStart, restStart, restEnd, indentStart, indentEnd := m[0], m[2], m[3], m[4], m[5]
-		head = text[:keyStart] + "waivers:" + text[restStart:restEnd]
+		head = text[:keyStart] + list + ":" + text[restStart:restEnd]
 		tail = text[restEnd:]
 		if indentStart >= 0 {
 			items = regexp.MustCompile(`(?m)^  `).ReplaceAllString(items, text[indentStart:indentEnd])

@@ -42,8 +42,8 @@ type Options struct {
 	// ApprovalTTL is how long a request for approval, and the decision on it,
 	// lasts. Zero means an hour.
 	ApprovalTTL time.Duration
-	// Alerts, if set, is told of refusals. The front closes it.
-	Alerts *alert.Sender
+	// Alerts say where refusals are reported.
+	Alerts alert.Options
 
 	// Project is the folder whose settings hold. Without one, runs do not travel with commits.
 	Project string
@@ -74,6 +74,7 @@ type Guard struct {
 	options   Options
 	writer    *ledger.Writer
 	outbox    *outbox.Outbox // nil unless runs travel with commits
+	alerts    *alert.Sender  // nil unless they have an address
 	memory    *memory        // guarded by the writer's lock
 
 	// withoutHooks is how far the ledger is known to announce no call to a proxy.
@@ -105,6 +106,9 @@ func Open(options Options) (*Guard, error) {
 	g.writer.Closed = trackedByGit(dir, g.StateDir())
 	g.memoryDir = memoryDirFor(dir, g.StateDir())
 	g.outbox = outboxOf(options.Project)
+	if err := g.openAlerts(); err != nil {
+		return nil, err
+	}
 	return g, nil
 }
 

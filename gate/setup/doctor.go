@@ -237,6 +237,9 @@ func (d *doctor) checkLedger() {
 	if last := hook.LastError(r, d.fix); last != "" {
 		d.report(Warning, `correct the cause; "gate doctor --fix" clears this message`, "a hook failed at %s", last)
 	}
+	if last := r.LastAlertFailure(); last != "" {
+		d.report(Warning, "check the address; the next alert that arrives clears this message", "%s", last)
+	}
 	entries, _ := os.ReadDir(dir) // just made
 	if len(entries) == 0 {
 		const fix = "start your agent in this repository; one that is running must be restarted"

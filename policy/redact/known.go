@@ -56,6 +56,15 @@ func (k *Known) Add(text string) {
 	}
 }
 
+// With returns a copy that has these secrets too.
+func (k *Known) With(texts ...string) Known {
+	more := Known{texts: slices.Clone(k.texts)}
+	for _, text := range texts {
+		more.Add(text)
+	}
+	return more
+}
+
 // Hide replaces the known secrets in text.
 func (k *Known) Hide(text string) string {
 	for _, known := range k.texts {

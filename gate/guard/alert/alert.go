@@ -1,21 +1,21 @@
 // Package alert tells people of refused calls, through Slack or a webhook.
 //
-// Start with [NewSender]. [Sender.Send] never waits, and repeats are thinned, so
-// a stuck agent neither slows down nor floods a channel. An alert holds redacted
-// text only, and no link: whoever reads it approves with a command.
+// Start with [NewSender]. [Sender.Send] leaves the posting to a process of its own,
+// so no call waits for a receiver, and an alert outlives a hook that ends at once.
+// Repeats are thinned across all processes that share a folder. An alert holds
+// redacted text only, and no link: whoever reads it approves with a command.
 package alert
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"net/http"
-	"net/url"
+	"os/exec"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/agentgate/agentgate/gate/internal/web"
+	"github.com/go-json-experiment/json"
+
+	"github.com/agentgate/agentgate/gate/internal/child"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/redact"
 )
@@ -36,102 +36,24 @@ type Approval struct {
 	Expires            time.Time
 }
 
-// Options say what is sent, and where to. The addresses are secrets, and appear in no message.
-type Options struct {
-	To policy.Receivers
-	// Approvals, where set, get the requests for approval in the place of To.
-	Approvals policy.Receivers
-	// On has the codes to report. Nil means [UsualCodes]. Requests for approval
-	// go to Approvals whatever it says.
-	On []string
-	// Period is that of the thinning. Zero means five minutes.
-	Period time.Duration
-	// Warn is told of what could not be delivered.
-	Warn func(format string, args ...any)
-}
-
-// UsualCodes are those of the refusals that a person has to act on.
-func UsualCodes() []string {
-	return []string{"LOOP_DETECTED", "CAP_EXCEEDED", "KILLED", "APPROVAL_REQUIRED"}
-}
-
-// Codes are all that can be reported.
-func Codes() []string {
-	return append(UsualCodes(), "TOOL_DENIED", "APPROVAL_DENIED", "INTERNAL_ERROR")
-}
-
-const (
-	usualPeriod  = 5 * time.Minute
-	postTimeout  = 10 * time.Second
-	closeTimeout = 3 * time.Second
-	maxWaiting   = 100 // for each receiver
-)
-
 // A Sender is safe for concurrent use. A nil one sends nothing.
 type Sender struct {
 	options Options
-	client  *web.Client
-	posting sync.WaitGroup
-	giveUp  context.CancelFunc
-
-	mu      sync.Mutex
-	queues  map[receiver]chan []byte // nil once it is closed
-	periods map[redact.Text]*period  // by agent
+	dir     folder
+	posting atomic.Int32 // how many alerts are under way
+	// unthinnedAt is when an alert last went out although the folder could not be used.
+	unthinnedAt atomic.Int64
 }
 
-type receiver struct {
-	isSlack bool
-	address string
-}
-
-// receiversOf leaves out those without an address.
-func receiversOf(r policy.Receivers) []receiver {
-	both := []receiver{{isSlack: true, address: r.Slack}, {address: r.Webhook}}
-	return slices.DeleteFunc(both, func(r receiver) bool { return r.address == "" })
-}
-
-func (r receiver) String() string {
-	if r.isSlack {
-		return "Slack"
+// NewSender returns nil if there is no address. It keeps what it must remember in stateDir.
+func NewSender(options Options, stateDir string) (*Sender, error) {
+	if err := options.Check(); err != nil || len(options.Addresses()) == 0 || len(options.Courier) == 0 {
+		return nil, err
 	}
-	return "the webhook"
-}
-
-// NewSender returns nil if there is no address.
-func NewSender(options Options) (*Sender, error) {
-	all := slices.Concat(receiversOf(options.To), receiversOf(options.Approvals))
-	if len(all) == 0 {
-		return nil, nil
+	if options.Warn == nil {
+		options.Warn = func(string, ...any) {}
 	}
-	for _, r := range all {
-		u, err := url.Parse(r.address)
-		if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-			return nil, fmt.Errorf("the address for alerts to %s is not an HTTP address; write it as https://HOST/PATH", r)
-		}
-	}
-	for _, code := range options.On {
-		if !slices.Contains(Codes(), code) {
-			return nil, fmt.Errorf("there is no alert on %q; use some of %v", code, Codes())
-		}
-	}
-	if options.On == nil {
-		options.On = UsualCodes()
-	}
-	options.Period = cmp.Or(options.Period, usualPeriod)
-	ctx, cancel := context.WithCancel(context.Background())
-	s := &Sender{
-		options: options, giveUp: cancel,
-		client: web.NewClient(web.ClientOptions{Timeout: postTimeout, Retry: &web.Retry{RepeatPosts: true}}),
-		queues: map[receiver]chan []byte{}, periods: map[redact.Text]*period{},
-	}
-	for _, r := range all {
-		if s.queues[r] == nil {
-			queue := make(chan []byte, maxWaiting)
-			s.queues[r] = queue
-			s.posting.Go(func() { s.deliver(ctx, r, queue) })
-		}
-	}
-	return s, nil
+	return &Sender{options: options, dir: folderIn(stateDir)}, nil
 }
 
 // Send reports a refusal, or counts it towards the summary at the end of its period.
@@ -139,68 +61,72 @@ func (s *Sender) Send(a Alert) {
 	if s == nil {
 		return
 	}
-	var to policy.Receivers
-	if slices.Contains(s.options.On, a.Code) {
+	to := s.receiversOf(a)
+	if to == (policy.Receivers{}) {
+		return
+	}
+	j := job{Dir: s.dir, To: to}
+	name := periodName(a, to)
+	var isAdmitted bool
+	err := s.dir.update(name, func(p *period) {
+		p.renew(time.Now(), s.options.period())
+		isAdmitted = p.admit(a)
+		if !isAdmitted && p.claimSummary() {
+			j.Summary = &summary{Period: name, Agent: a.Agent.String(), Due: p.Ends}
+		}
+	})
+	if err != nil {
+		s.options.Warn("alerts cannot be counted, so most are dropped: %v", err)
+		last, now := s.unthinnedAt.Load(), time.Now().UnixNano()
+		isAdmitted = now-last > int64(s.options.period()) && s.unthinnedAt.CompareAndSwap(last, now)
+		j.Summary = nil
+	}
+	if isAdmitted {
+		j.Bodies = messageOf(a).bodies()
+	}
+	if isAdmitted || j.Summary != nil {
+		s.start(j)
+	}
+}
+
+func (s *Sender) receiversOf(a Alert) (to policy.Receivers) {
+	if s.options.On == nil || slices.Contains(s.options.On, a.Code) {
 		to = s.options.To
 	}
 	if a.Approval != nil {
 		to.Slack = cmp.Or(s.options.Approvals.Slack, to.Slack)
 		to.Webhook = cmp.Or(s.options.Approvals.Webhook, to.Webhook)
 	}
-	receivers := receiversOf(to)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(receivers) > 0 && s.queues != nil && s.periodOf(a.Agent).admit(a, receivers) {
-		for _, r := range receivers {
-			s.enqueue(r, messageOf(a))
-		}
-	}
+	return to
 }
 
-// enqueue needs the lock.
-func (s *Sender) enqueue(to receiver, m message) {
-	body := m.forWebhook()
-	if to.isSlack {
-		body = m.forSlack()
-	}
-	select {
-	case s.queues[to] <- []byte(body):
-	default:
-		s.options.Warn("an alert was dropped: %d are waiting for %s", maxWaiting, to)
-	}
-}
-
-func (s *Sender) deliver(ctx context.Context, to receiver, queue <-chan []byte) {
-	for body := range queue {
-		header := http.Header{"Content-Type": {"application/json"}}
-		reply, err := s.client.Fetch(ctx, web.Request{Method: http.MethodPost, URL: to.address, Header: header, Body: body})
-		switch {
-		case err != nil:
-			s.options.Warn("an alert did not reach %s: %v", to, err)
-		case reply.Status >= http.StatusMultipleChoices:
-			s.options.Warn("an alert did not reach %s: it answered %d", to, reply.Status)
-		}
-	}
-}
-
-// Close sends the summaries that are due, and gives all that waits three seconds to arrive.
-func (s *Sender) Close() {
-	if s == nil {
+// start hands the job over on a pipe, since others can read a command line.
+func (s *Sender) start(j job) {
+	input, _ := json.Marshal(j) // it is text and times
+	cmd := exec.Command(s.options.Courier[0], s.options.Courier[1:]...)
+	if err := child.Detach(cmd, input); err != nil {
+		s.dir.noteFailure("an alert could not be posted: " + err.Error())
+		s.options.Warn("an alert could not be posted: %v", err)
 		return
 	}
-	s.mu.Lock()
-	for agent := range s.periods {
-		s.endPeriod(agent)
+	isAlert := j.Summary == nil // a summary takes until the period's end
+	if isAlert {
+		s.posting.Add(1)
 	}
-	for _, queue := range s.queues {
-		close(queue)
-	}
-	s.queues = nil
-	s.mu.Unlock()
+	go func() {
+		if err := cmd.Wait(); err != nil {
+			s.options.Warn("%s", cmp.Or(s.dir.lastFailure(), "an alert could not be posted: "+err.Error()))
+		}
+		if isAlert {
+			s.posting.Add(-1)
+		}
+	}()
+}
 
-	deadline := time.AfterFunc(closeTimeout, s.giveUp)
-	defer deadline.Stop()
-	s.posting.Wait()
-	s.giveUp()
-	s.client.Close()
+// Wait gives the alerts under way a second to arrive, for a process whose end may be that of its container.
+func (s *Sender) Wait() {
+	deadline := time.Now().Add(time.Second)
+	for s != nil && s.posting.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(10 * time.Millisecond)
+	}
 }

@@ -34,10 +34,14 @@ func messageOf(a Alert) message {
 	data.Text("server", a.Server.String())
 	data.Text("tool", a.Tool.String())
 	data.Raw("error", failure.String())
+	place := redact.Sprintf("Run %s", a.Session)
+	if !a.Server.IsZero() {
+		place = redact.Sprintf("Run %s, server %s", a.Session, a.Server)
+	}
 	m := message{
 		event:      a.Code,
-		subject:    redact.Sprintf("%s: %s called %s", a.Code, a.Agent, a.Tool),
-		paragraphs: []redact.Text{a.Cause, redact.Sprintf("Server %s, run %s", a.Server, a.Session)},
+		subject:    redact.Sprintf("%s for %s: %s", a.Code, a.Agent, a.Tool),
+		paragraphs: []redact.Text{a.Cause, place},
 	}
 	if request := a.Approval; request != nil {
 		expires := request.Expires.Format(time.RFC3339)
@@ -67,10 +71,12 @@ func summaryOf(agent redact.Text, counts map[string]int) message {
 	return message{
 		event:      "ALERTS_HELD_BACK",
 		subject:    redact.Sprintf("More calls of %s were refused", agent),
-		paragraphs: []redact.Text{redact.Sprintf(`%s. "gate mcp status" says where it stands.`, strings.Join(parts, ", "))},
+		paragraphs: []redact.Text{redact.Sprintf(`%s. "gate show" has the calls.`, strings.Join(parts, ", "))},
 		data:       data.String(),
 	}
 }
+
+func (m message) bodies() bodies { return bodies{Slack: m.forSlack(), Webhook: m.forWebhook()} }
 
 // forWebhook has the members that okgate's receivers expect.
 func (m message) forWebhook() string {

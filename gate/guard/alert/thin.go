@@ -1,67 +1,113 @@
 package alert
 
 import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
-	"github.com/agentgate/agentgate/policy/redact"
+	"github.com/go-json-experiment/json"
+	"github.com/gofrs/flock"
+
+	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
 )
 
-// maxPerPeriod bounds one agent's alerts. Requests for approval are counted
-// apart, so that refusals cannot crowd them out.
+// maxPerPeriod bounds one agent's alerts.
 const maxPerPeriod = 10
 
 // A period begins with an agent's first alert. Within it, each topic is reported once.
 type period struct {
-	timer    *time.Timer
-	refusals map[topic]bool
-	requests map[topic]bool
-	heldBack map[receiver]map[string]int // by code
+	Ends   time.Time `json:"ends"`
+	Topics []string  `json:"topics"`
+	// HasSummary means that a courier waits for the end, to report HeldBack.
+	HasSummary bool           `json:"has_summary"`
+	HeldBack   map[string]int `json:"held_back"` // by code
 }
 
-type topic struct{ code, about string }
+// periodName keeps requests for approval apart, so that refusals cannot crowd them out.
+func periodName(a Alert, to policy.Receivers) string {
+	isRequest := strconv.FormatBool(a.Approval != nil)
+	return event.Digest("{}", a.Agent.String(), isRequest, to.Slack, to.Webhook)[:16]
+}
 
-// periodOf needs the lock.
-func (s *Sender) periodOf(agent redact.Text) *period {
-	if p := s.periods[agent]; p != nil {
-		return p
+// renew also ends a period that a clock set back would stretch. What no summary has taken is carried on.
+func (p *period) renew(now time.Time, length time.Duration) {
+	if left := p.Ends.Sub(now); left <= 0 || left > length {
+		*p = period{Ends: now.Add(length), HeldBack: p.HeldBack}
 	}
-	p := &period{refusals: map[topic]bool{}, requests: map[topic]bool{}, heldBack: map[receiver]map[string]int{}}
-	p.timer = time.AfterFunc(s.options.Period, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.periods[agent] == p {
-			s.endPeriod(agent)
-		}
-	})
-	s.periods[agent] = p
-	return p
 }
 
 // admit reports whether the alert is to be sent.
-func (p *period) admit(a Alert, to []receiver) bool {
-	sent, t := p.refusals, topic{code: a.Code, about: a.Rule.String()}
+func (p *period) admit(a Alert) bool {
+	topic := a.Code + " " + a.Rule.String()
 	if a.Approval != nil {
-		sent, t = p.requests, topic{code: a.Code, about: a.Approval.ID}
+		topic = a.Approval.ID
 	}
-	if !sent[t] && len(sent) < maxPerPeriod {
-		sent[t] = true
+	if !slices.Contains(p.Topics, topic) && len(p.Topics) < maxPerPeriod {
+		p.Topics = append(p.Topics, topic)
 		return true
 	}
-	for _, r := range to {
-		if p.heldBack[r] == nil {
-			p.heldBack[r] = map[string]int{}
-		}
-		p.heldBack[r][a.Code]++
+	if p.HeldBack == nil {
+		p.HeldBack = map[string]int{}
 	}
+	p.HeldBack[a.Code]++
 	return false
 }
 
-// endPeriod needs the lock.
-func (s *Sender) endPeriod(agent redact.Text) {
-	p := s.periods[agent]
-	p.timer.Stop()
-	delete(s.periods, agent)
-	for to, counts := range p.heldBack {
-		s.enqueue(to, summaryOf(agent, counts))
-	}
+// claimSummary is true once in a period.
+func (p *period) claimSummary() bool {
+	isFirst := !p.HasSummary
+	p.HasSummary = true
+	return isFirst
 }
+
+// A folder holds the periods, and the last failure. Losing it costs at most some repeated alerts.
+type folder string
+
+func folderIn(stateDir string) folder { return folder(filepath.Join(stateDir, "alerts")) }
+
+func (f folder) file(name string) string { return filepath.Join(string(f), name+".gate-state") }
+
+// lockTimeout bounds what a stopped process can cost a refused call.
+const lockTimeout = time.Second
+
+func (f folder) update(name string, change func(*period)) error {
+	if err := os.MkdirAll(string(f), 0o755); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	lock := flock.New(f.file("lock"))
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }() // closing the file unlocks it too
+	var p period
+	if data, _ := os.ReadFile(f.file(name)); json.Unmarshal(data, &p) != nil {
+		p = period{}
+	}
+	change(&p)
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.file(name), data, 0o644)
+}
+
+func (f folder) noteFailure(cause string) {
+	text := time.Now().UTC().Format(time.RFC3339) + ": " + cause
+	_ = os.WriteFile(f.file("failure"), []byte(text), 0o644) // there is nobody left to tell
+}
+
+func (f folder) forgetFailure() { _ = os.Remove(f.file("failure")) } // usually there is none
+
+func (f folder) lastFailure() string {
+	text, _ := os.ReadFile(f.file("failure")) // usually there is none
+	return string(text)
+}
+
+// LastFailure says when and why the latest alert was lost. It is empty if that one arrived.
+func LastFailure(stateDir string) string { return folderIn(stateDir).lastFailure() }

@@ -82,12 +82,11 @@ func (s Store) Revoke(agent string) error {
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
-// ErrNoKey is wrapped by the error for an agent that has no key.
-var ErrNoKey = errors.New("has no key")
-
 // Of returns the agent's key.
 func (s Store) Of(agent string) (Key, error) {
-	missing := fmt.Errorf(`the agent %q %w; "gate key list" shows those that have`, agent, ErrNoKey)
+	missing := event.Problem{
+		Cause: fmt.Sprintf("the agent %q has no key", agent), Fix: `"gate key list" shows those that have`,
+	}
 	return s.find(func(k Key) bool { return k.Agent == agent }, missing)
 }
 

@@ -48,7 +48,7 @@ func TestAKeyWorksUntilItIsRotatedOrRevoked(t *testing.T) {
 	admits(t, s, second, "")
 	admits(t, s, "", "")
 	admits(t, s, other, "billing")
-	if err := s.Revoke("support"); !errors.Is(err, keys.ErrNoKey) {
+	if err := s.Revoke("support"); err == nil || !strings.Contains(err.Error(), "has no key") {
 		t.Errorf("revoking twice: %v", err)
 	}
 	stored, _ := os.ReadFile(filepath.Join(s.Dir, "keys.json"))

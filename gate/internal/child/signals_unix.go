@@ -28,3 +28,6 @@ func fromTerminal(s os.Signal) bool {
 	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err == nil && group == syscall.Getpgrp()
 }
+
+// ownSession keeps the signals for the caller's group from a child.
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // BenchmarkCall times round trips to a real server, through the built gate and
@@ -26,6 +28,34 @@ func BenchmarkCall(b *testing.B) {
 			}
 			if recorded := len(p.ledger()); recorded != 2*(b.N+1) {
 				b.Fatalf("%d lines for %d calls and their results", recorded, b.N+1)
+			}
+			b.ReportMetric(float64(with)/float64(b.N), "ns/op")
+			b.ReportMetric((with-without).Seconds()*1000/float64(b.N), "added-ms/call")
+		})
+	}
+}
+
+// BenchmarkListen is the same for the SDK's client, through gate mcp --listen with a key, and directly on a pipe.
+func BenchmarkListen(b *testing.B) {
+	for _, mode := range []string{"observe", "enforce"} {
+		b.Run(mode, func(b *testing.B) {
+			p := newProject(b, "gate.yaml", rules+"caps: [{class: write, calls: 100000000, per: day}]\nloop: {repeats: 3}\n")
+			through, direct := p.dial(p.serve("--mode", mode, "SERVER"), p.key("create", "ada"), withHandshake), newAgent(b)
+			alone := exec.Command(self(b))
+			alone.Dir, alone.Env = b.TempDir(), p.env
+			must(b, direct.connect(&mcp.CommandTransport{Command: alone}, withHandshake))
+			b.Cleanup(func() { _ = direct.Close() })
+			id := 0
+			trip := func(a *agent) time.Duration {
+				id++
+				start := time.Now()
+				a.want("ran", "update_contact", fmt.Sprintf(`{"id":"ct_%d"}`, id))
+				return time.Since(start)
+			}
+			trip(through)
+			var with, without time.Duration
+			for b.Loop() {
+				with, without = with+trip(through), without+trip(direct)
 			}
 			b.ReportMetric(float64(with)/float64(b.N), "ns/op")
 			b.ReportMetric((with-without).Seconds()*1000/float64(b.N), "added-ms/call")

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/agentgate/agentgate/gate/guard"
-	"github.com/agentgate/agentgate/gate/guard/alert"
 	"github.com/agentgate/agentgate/gate/guard/keys"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy"
@@ -36,16 +35,12 @@ type Config struct {
 	// PlainFakes answers a faked call with no more than that it was faked,
 	// where the tool's output schema allows.
 	PlainFakes bool
-	// Alerting says where refusals are reported, unless Alerts is set.
-	Alerting alert.Options
 	// Holder is set if the client is known by a key, whose agent is Agent.
 	Holder *KeyHolder
 	// Stderr receives what child processes write there.
 	Stderr io.Writer
 	// Warn receives the proxy's own remarks.
 	Warn func(format string, args ...any)
-
-	unusable []string // the okgate.yaml's addresses for alerts whose variables are not set
 }
 
 // ErrNoServer means that neither the configuration nor the project names one.
@@ -57,9 +52,7 @@ func (c *Config) complete() error {
 		c.Warn = func(string, ...any) {}
 	}
 	askedForDryRun := c.Mode == guard.DryRun
-	if name := filepath.Base(c.RulesFile); c.OkgateFile == "" && (name == "okgate.yaml" || name == "okgate.yml") {
-		c.OkgateFile, c.RulesFile = c.RulesFile, ""
-	}
+	c.findOkgateAmongRules()
 	if c.OkgateFile == "" && len(c.Servers) == 0 {
 		c.OkgateFile = project.Okgate()
 		if c.OkgateFile == "" {
@@ -81,10 +74,20 @@ func (c *Config) complete() error {
 	c.Mode = cmp.Or(c.Mode, guard.Observe)
 	c.Agent = cmp.Or(c.Agent, "mcp")
 	c.addKnownSecrets()
+	c.Alerts.Warn = c.Warn
+	if err := c.Alerts.Check(); err != nil {
+		return err
+	}
 	if c.Holder != nil {
 		return c.applyScope(askedForDryRun)
 	}
 	return nil
+}
+
+func (c *Config) findOkgateAmongRules() {
+	if name := filepath.Base(c.RulesFile); c.OkgateFile == "" && (name == "okgate.yaml" || name == "okgate.yml") {
+		c.OkgateFile, c.RulesFile = c.RulesFile, ""
+	}
 }
 
 // Settle returns the settings that [Run] would go by, with their rules. It starts no server.
@@ -114,15 +117,6 @@ func (c *Config) loadRules() error {
 		c.Rules = g.Rules()
 	}
 	return err
-}
-
-// OpenAlerts returns the sender for settled settings, or nil if they name no address.
-func (c *Config) OpenAlerts() (*alert.Sender, error) {
-	for _, key := range c.unusable {
-		c.Warn("%s: %s names a variable that is not set, so it gets no alerts", c.OkgateFile, key)
-	}
-	c.Alerting.Warn = c.Warn
-	return alert.NewSender(c.Alerting)
 }
 
 // addKnownSecrets tells the guard what the servers are given, since they may repeat it.
@@ -178,15 +172,12 @@ func (c *Config) applyOkgate() error {
 	c.ApprovalTTL = cmp.Or(c.ApprovalTTL, file.TTL)
 	c.ApprovalWait = cmp.Or(c.ApprovalWait, file.Wait)
 	c.Kill = c.Kill.With(killSwitchOf(file, folder))
-	// Once the caller has named an address, no edit of the file can turn an alert away from it.
-	if c.Alerting.To == (policy.Receivers{}) {
-		c.Alerting.To = file.Alerts
-		c.Alerting.Approvals = file.Approvals
-		c.unusable = file.Unusable
-		if c.Alerting.On == nil {
-			c.Alerting.On = file.AlertOn
+	if len(c.Alerts.Addresses()) == 0 && c.Holder == nil { // a listener has said so at its start
+		for _, key := range file.Unusable {
+			c.Warn("%s: %s names a variable that is not set, so it gets no alerts", c.OkgateFile, key)
 		}
 	}
+	c.Alerts = c.Alerts.With(file)
 	return nil
 }
 
@@ -221,10 +212,12 @@ func killSwitchOf(file *policy.Okgate, folder project.Folder) guard.KillSwitch {
 	return k
 }
 
-// Keys returns the store of the project that has the okgate.yaml, or else of the working folder's.
-func Keys(okgateFile string) keys.Store {
-	store := keys.In(project.Root(filepath.Dir(okgateFile)))
-	store.Okgate = cmp.Or(okgateFile, project.Okgate())
+// Keys returns the store of the project that has the okgate.yaml, or else of the working
+// folder's. It reads no rules, so a mistake in them keeps no key from being revoked.
+func (c Config) Keys() keys.Store {
+	c.findOkgateAmongRules()
+	store := keys.In(project.Root(filepath.Dir(c.OkgateFile)))
+	store.Okgate = cmp.Or(c.OkgateFile, project.Okgate())
 	return store
 }
 

@@ -181,7 +181,7 @@ type agent struct {
 
 func (p *project) connect(revision string, args ...string) *agent {
 	p.Helper()
-	a := &agent{t: p, progress: make(chan struct{}, 16), changed: make(chan struct{}, 16)}
+	a := newAgent(p)
 	cmd := p.command(append([]string{"mcp"}, args...)...)
 	fromGate, toClient := io.Pipe()
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(&a.received, toClient), &a.stderr
@@ -210,6 +210,16 @@ func (p *project) connect(revision string, args ...string) *agent {
 			p.Log(a.stderr.String())
 		}
 	})
+	transport := &mcp.IOTransport{Reader: io.NopCloser(fromGate), Writer: writer{Writer: io.MultiWriter(&a.sent, stdin), Closer: stdin}}
+	must(p, a.connect(transport, revision))
+	return a
+}
+
+func newAgent(t testing.TB) *agent {
+	return &agent{t: t, progress: make(chan struct{}, 16), changed: make(chan struct{}, 16)}
+}
+
+func (a *agent) connect(transport mcp.Transport, revision string) (err error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "decline"}, nil
@@ -217,10 +227,8 @@ func (p *project) connect(revision string, args ...string) *agent {
 		ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { a.progress <- struct{}{} },
 		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { a.changed <- struct{}{} },
 	})
-	transport := &mcp.IOTransport{Reader: io.NopCloser(fromGate), Writer: writer{Writer: io.MultiWriter(&a.sent, stdin), Closer: stdin}}
-	a.ClientSession, err = client.Connect(p.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
-	must(p, err)
-	return a
+	a.ClientSession, err = client.Connect(a.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	return err
 }
 
 // A reply is a tool result's text, and what became of the call: "ran", "faked",

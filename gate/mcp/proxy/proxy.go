@@ -37,15 +37,12 @@ func Run(ctx context.Context, c Config, fromClient io.Reader, toClient io.Writer
 	if err := c.complete(); err != nil {
 		return 0, err
 	}
-	if c.Holder == nil { // or else the listener has one sender for all its clients
-		if c.Alerts, err = c.OpenAlerts(); err != nil {
-			return 0, err
-		}
-		defer c.Alerts.Close()
-	}
 	g, err := c.openGuard()
 	if err != nil {
 		return 0, err
+	}
+	if g != nil {
+		defer g.AwaitAlerts()
 	}
 	s := newSession(c, g, toClient)
 	if s.Session == "" {

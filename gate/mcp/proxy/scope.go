@@ -43,7 +43,7 @@ func (c *Config) applyScope(askedForDryRun bool) error {
 		return event.Problem{
 			Place: event.Place{File: c.Rules.Sources[0].Name},
 			Cause: fmt.Sprintf(`the key of %q came with limits, and these rules do not list it under "agents"`, c.Agent),
-			Fix:   `serve the rules that "gate key" wrote them into, or rotate the key`,
+			Fix:   `serve the rules that "gate key" wrote them into, or create the key again`,
 		}
 	}
 	isDry := askedForDryRun

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
+	"github.com/agentgate/agentgate/gate/mcp/listen"
 	"github.com/agentgate/agentgate/gate/mcp/proxy"
 	"github.com/agentgate/agentgate/gate/setting"
 )
@@ -19,6 +20,7 @@ type mcpFlags struct {
 	recording   recording
 	server, url string
 	headers     []string
+	listen      string
 }
 
 func newMCP() *cobra.Command {
@@ -38,20 +40,39 @@ The server is a command after --, a streamable HTTP endpoint (--url), or the
 upstreams of an okgate.yaml. The exit code is the server's.`,
 		Example: `  gate mcp -- npx -y @modelcontextprotocol/server-filesystem .
   gate mcp --mode dry-run --url https://crm.example/mcp --header Authorization=CRM_AUTH
-  gate mcp --config okgate.yaml`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
-				return nil
-			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return cli.Usage("unknown command %q; did you mean %q?", args[0], near[0])
-			}
-			return cli.Usage("put -- before the server's command, as in: gate mcp -- %s", args[0])
-		},
+  gate mcp --config okgate.yaml --listen 127.0.0.1:8788`,
+		Args:                       serverAfterDash,
 		SuggestionsMinimumDistance: 2,
 		RunE:                       func(_ *cobra.Command, command []string) error { return f.run(command) },
 	}
 	cli.AddSettings(cmd, f.recording.modeSetting("observe, dry-run or enforce (default observe, or the okgate.yaml's)"))
+	f.addServerFlags(cmd)
+	address := setting.Text("listen", "ADDRESS",
+		"serve agents that have keys over HTTP, at this loopback address; port 0 takes a free one", &f.listen)
+	address.FlagOnly = true // the variable is meant for a command that always listens
+	cli.AddSettings(cmd, address)
+	flags := cmd.Flags()
+	flags.StringVar(&f.recording.Session, "session", "",
+		"`NAME` under which caps and approvals carry over a restart (default a new session)")
+	flags.StringVar(&f.recording.Agent, "agent", "", "`NAME` of the agent, for the ledger and its rules (default mcp)")
+	f.recording.addApprovalFlags(cmd, &f.ApprovalWait)
+	f.recording.addFlags(cmd)
+	cmd.AddCommand(newMCPApprovals(), newMCPApprove(), newMCPDeny(), newMCPKill(), newMCPResume())
+	cmd.AddCommand(newMCPStatus(), newMCPTools())
+	return cmd
+}
+
+func serverAfterDash(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+		return nil
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return cli.Usage("unknown command %q; did you mean %q?", args[0], near[0])
+	}
+	return cli.Usage("put -- before the server's command, as in: %s -- %s", cmd.CommandPath(), args[0])
+}
+
+func (f *mcpFlags) addServerFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.server, "server", "", "the server's `NAME` in the ledger (default its program or host)")
 	flags.StringVar(&f.url, "url", "", "`URL` of a streamable HTTP server")
@@ -59,13 +80,6 @@ upstreams of an okgate.yaml. The exit code is the server's.`,
 		"send a header whose value is in a variable: `NAME=VARIABLE` (repeatable)")
 	flags.StringVar(&f.OkgateFile, "config", "",
 		"okgate.yaml `FILE` with servers, mode and rules (default the project's, if no server is named)")
-	flags.StringVar(&f.recording.Session, "session", "",
-		"`NAME` under which caps and approvals carry over a restart (default a new session)")
-	flags.StringVar(&f.recording.Agent, "agent", "", "`NAME` of the agent, for the ledger and its rules (default mcp)")
-	f.recording.addApprovalFlags(cmd, &f.ApprovalWait)
-	f.recording.addFlags(cmd)
-	cmd.AddCommand(newMCPApprovals(), newMCPApprove(), newMCPDeny(), newMCPKill(), newMCPResume())
-	return cmd
 }
 
 func durationSetting(name, help string, target *time.Duration) setting.Setting {
@@ -73,7 +87,8 @@ func durationSetting(name, help string, target *time.Duration) setting.Setting {
 	return cli.Amount(name, "TIME", help, target, units, "90s, 10m or 2h")
 }
 
-func (f *mcpFlags) run(command []string) error {
+// settle makes the flags the proxy's settings.
+func (f *mcpFlags) settle(command []string) error {
 	switch {
 	case len(command) > 0 && f.url != "":
 		return cli.Usage("give a command or --url, not both; an okgate.yaml can list several servers")
@@ -92,8 +107,34 @@ func (f *mcpFlags) run(command []string) error {
 	f.RulesFile = f.recording.config.Rules
 	f.Stderr = os.Stderr
 	f.Warn = func(format string, args ...any) { cli.Stderr().Line("gate mcp: "+format, args...) }
+	return nil
+}
 
+func (f *mcpFlags) run(command []string) error {
+	if err := f.settle(command); err != nil {
+		return err
+	}
+	if f.listen != "" {
+		return f.explain(f.serve())
+	}
 	code, err := proxy.Run(cli.UntilSignal(), f.Config, os.Stdin, os.Stdout)
+	return cmp.Or[error](f.explain(err), cli.Exit(code))
+}
+
+func (f *mcpFlags) serve() error {
+	stopped := cli.UntilSignal()
+	server, err := listen.Start(f.listen, f.Config)
+	if err != nil {
+		return err
+	}
+	f.Warn("listening on %s", server.URL)
+	<-stopped.Done()
+	server.Stop()
+	return nil
+}
+
+// explain gives the proxy's errors their exit codes.
+func (f *mcpFlags) explain(err error) error {
 	if start, ok := errors.AsType[*proxy.StartError](err); ok {
 		f.Warn("%v", start)
 		return cli.Exit(start.ExitCode())
@@ -101,5 +142,5 @@ func (f *mcpFlags) run(command []string) error {
 	if errors.Is(err, proxy.ErrNoServer) {
 		return cli.UsageError{Cause: err}
 	}
-	return cmp.Or[error](err, cli.Exit(code))
+	return err
 }

@@ -67,6 +67,7 @@ func (r *recording) addApprovalFlags(cmd *cobra.Command, wait *time.Duration) {
 func (r *recording) options() guard.Options {
 	options := r.Options
 	options.Permissions = r.config.Permissions
+	options.Alerts = alertOptions()
 	return options
 }
 
