@@ -17,7 +17,7 @@ func newRecord() *cobra.Command {
 	var rec recording
 	var options command.Options
 	var proxy proxyFlags
-	var quiet, usesProxy bool
+	var quiet, usesProxy, guards bool
 	cmd := &cobra.Command{
 		Use:     "record [flags] -- COMMAND [ARG...]",
 		GroupID: cli.GroupRecord,
@@ -42,6 +42,14 @@ cannot be recorded in full, the exit code is 1.`,
 			}
 			options.Session = cmp.Or(rec.Session, guard.NewID())
 			options.IsNamed = rec.Session != ""
+			if hazards := command.Grade(argv); len(hazards) > 0 && !quiet {
+				cli.Stderr().Line("gate: the command's risk is %s: %s", hazards[0].Level, hazards[0].Rule)
+			}
+			if guards {
+				if err := admit(&rec, argv, options); err != nil {
+					return err
+				}
+			}
 			source, advice := "spans", "no tool span arrived, so this run gives a check nothing to judge; "+
 				"an agent must export its calls with OpenTelemetry before it exits"
 			open := rec.open
@@ -86,7 +94,20 @@ cannot be recorded in full, the exit code is 1.`,
 	proxy.addFlags(cmd, &rec)
 	cli.AddSettings(cmd,
 		setting.Switch("proxy", "record the command's requests to its model, in place of its spans", &usesProxy),
+		setting.Switch("guard", "do not start a command that the rules refuse, or that awaits approval", &guards),
 		setting.Switch("require-calls", "fail, and make later checks fail, if no tool span arrives", &options.RequireCalls),
 		setting.Switch("quiet", "print no summary", &quiet))
 	return cmd
+}
+
+func admit(rec *recording, argv []string, options command.Options) error {
+	refusal, err := command.Admit(rec.options(), rec.config.Rules, argv, options)
+	if err != nil || refusal == nil {
+		return err
+	}
+	cli.Stderr().Line("gate: the command was not started: %s", refusal.Cause)
+	if approve := refusal.Details.Command; approve != "" {
+		cli.Stderr().Line("  fix: run %s, and start it again", approve)
+	}
+	return cli.Exit(gate.ExitPolicy)
 }
