@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"io"
+	"strings"
 
 	"github.com/agentgate/agentgate/attestation/chain"
+	hashed "github.com/agentgate/agentgate/attestation/ledger"
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
@@ -34,13 +36,36 @@ func Import(w io.Writer, c Config) (*Result, error) {
 		encode = encodeNeeded(rules)
 	}
 	reading, head, err := trace.Import(w, c.events(), options, encode)
+	return r.concludeImport(&c, reading, head), err
+}
+
+// Export is [Import] for the events of one session, of every kind and whatever the rules look at.
+func Export(w io.Writer, c Config, session event.SessionKey) (*Result, error) {
+	r := newResult(&c, "import")
+	options := c.readOptions()
+	options.Wants = func(event.Kind) bool { return true }
+	rules, _ := c.LoadRules() // as for an import without --rules
+	// A proxy has a session of its own for the calls that it shares with a hook.
+	type call struct{ session, id string }
+	shared := map[call]bool{}
+	keep := func(e *event.Event) bool {
+		if first := e.SameAs(); first != nil && event.SessionKey(first.Session) == session {
+			shared[call{session: strings.Clone(e.Session), id: strings.Clone(e.ID)}] = true
+		}
+		return e.SessionKey() == session || shared[call{session: e.Session, id: e.ID}]
+	}
+	reading, head, err := trace.ImportSome(w, c.events(), options, encodeWhole(rules), keep)
+	return r.concludeImport(&c, reading, head), err
+}
+
+func (r *Result) concludeImport(c *Config, reading *trace.Reading, head hashed.Head) *Result {
 	r.checkInput(reading)
-	r.checkChains(&c, reading)
+	r.checkChains(c, reading)
 	if calls, _ := callsIn(reading); calls == 0 && r.Failed() == nil {
 		r.Stages.Input.note("%s", nothingFound(reading).Cause)
 	}
 	r.Chains = []chain.Chain{{Format: "ledger", Length: int(head.Length), Head: hex.EncodeToString(head.Hash[:])}}
-	return r.conclude(), err
+	return r.conclude()
 }
 
 // encodeWhole adds facts where it has redacted something. Without rules, which

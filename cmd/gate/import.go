@@ -37,39 +37,46 @@ nothing.`,
   gate import 'exports/*.json' | gzip > run.jsonl.gz`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			var result *gate.Result
-			write := func(w io.Writer) (err error) {
-				result = cli.RunStages(config, args, func(c gate.Config) (r *gate.Result) {
-					r, err = gate.Import(w, c)
-					return r
-				})
-				if err != nil {
-					return err
-				}
-				if result.ExitCode != gate.ExitPassed {
-					return cli.Exit(result.ExitCode)
-				}
-				if err := result.CheckOutput(target); err != nil {
-					return cli.UsageError{Cause: err}
-				}
-				return nil
-			}
-			var err error
-			if target == "" || target == "-" {
-				err = write(os.Stdout)
-			} else {
-				err = durable.Write(target, 0o644, write)
-			}
-			// Only now, since a closed pipe ends the process and would leave the temporary file.
-			if err == nil {
-				report.PrintImport(cli.Stderr(), result)
-			} else if _, failed := errors.AsType[cli.Exit](err); failed {
-				report.PrintOutcome(cli.Stderr(), result)
-			}
-			return err
+			return writeLedger(target, config, args, gate.Import)
 		},
 	}
 	cmd.Flags().StringVarP(&target, "out", "o", "", "`LEDGER` to write (default standard output)")
 	cli.AddSettings(cmd, setting.Text("rules", "FILE", "keep only the arguments that these rules look at", &config.Rules))
 	return cmd
+}
+
+// writeLedger writes to the target, or else to the standard output. A file is written whole or not at all.
+func writeLedger(
+	target string, config gate.Config, args []string, convert func(io.Writer, gate.Config) (*gate.Result, error),
+) error {
+	var result *gate.Result
+	write := func(w io.Writer) (err error) {
+		result = cli.RunStages(config, args, func(c gate.Config) (r *gate.Result) {
+			r, err = convert(w, c)
+			return r
+		})
+		if err != nil {
+			return err
+		}
+		if result.ExitCode != gate.ExitPassed {
+			return cli.Exit(result.ExitCode)
+		}
+		if err := result.CheckOutput(target); err != nil {
+			return cli.UsageError{Cause: err}
+		}
+		return nil
+	}
+	var err error
+	if target == "" || target == "-" {
+		err = write(os.Stdout)
+	} else {
+		err = durable.Write(target, 0o644, write)
+	}
+	// Only now, since a closed pipe ends the process and would leave the temporary file.
+	if err == nil {
+		report.PrintImport(cli.Stderr(), result)
+	} else if _, failed := errors.AsType[cli.Exit](err); failed {
+		report.PrintOutcome(cli.Stderr(), result)
+	}
+	return err
 }

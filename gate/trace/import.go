@@ -27,8 +27,16 @@ import (
 func Import(
 	w io.Writer, patterns []string, options Options, encode func(*event.Event) []byte,
 ) (*Reading, hashed.Head, error) {
+	return ImportSome(w, patterns, options, encode, nil)
+}
+
+// ImportSome is [Import] for the events that keep accepts, or all if it is nil. The others
+// count as pruned, so a rule that would have gone by them is unchecked.
+func ImportSome(
+	w io.Writer, patterns []string, options Options, encode func(*event.Event) []byte, keep func(*event.Event) bool,
+) (*Reading, hashed.Head, error) {
 	im := &importer{
-		w: w, encodeOne: encode,
+		w: w, encodeOne: encode, keep: keep,
 		leftOut: map[event.Kind]bool{}, recordings: map[event.SessionKey]string{}, digest: sha256.New(),
 	}
 	im.encoded = pipe.New(im.write)
@@ -51,6 +59,8 @@ type importer struct {
 	encoded   *pipe.Pipe[[][]byte]
 	batches   Pool
 	found     bool
+	keep      func(*event.Event) bool
+	dropped   *event.Pruning // nil until an event is not kept
 	leftOut   map[event.Kind]bool
 	// recordings has the new name of each source of events without a session.
 	recordings map[event.SessionKey]string
@@ -65,6 +75,9 @@ type importer struct {
 
 func (im *importer) take(events []event.Event) {
 	events = slices.DeleteFunc(events, func(e event.Event) bool {
+		if im.drops(&e) {
+			return true
+		}
 		if e.Kind == event.LeftOut {
 			for kind := range gjson.Get(e.Args.JSON, "kinds").Values() {
 				im.leftOut[event.Kind(kind.Str)] = true
@@ -75,6 +88,18 @@ func (im *importer) take(events []event.Event) {
 	im.found = im.found || len(events) > 0
 	im.renameRecordings(events)
 	im.store(events)
+}
+
+func (im *importer) drops(e *event.Event) bool {
+	isAboutAll := e.Kind.IsReserved() && e.Session == ""
+	if im.keep == nil || isAboutAll || im.keep(e) {
+		return false
+	}
+	if im.dropped == nil {
+		im.dropped = new(event.Pruning)
+	}
+	im.dropped.Add(e)
+	return true
 }
 
 // renameRecordings keeps apart the sources that stand for sessions. The first
@@ -118,6 +143,9 @@ func (im *importer) nextName() string {
 }
 
 func (im *importer) closingLines(reading *Reading) (lines []event.Event) {
+	if im.dropped != nil {
+		lines = append(lines, event.Event{Kind: event.Pruned, Args: im.dropped.Args()})
+	}
 	for _, kind := range reading.leftOut {
 		im.leftOut[kind] = true
 	}

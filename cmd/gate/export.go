@@ -1,0 +1,44 @@
+package main
+
+import (
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
+	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/history"
+)
+
+func newExport() *cobra.Command {
+	var v viewer
+	var target string
+	cmd := &cobra.Command{
+		Use:     "export RUN|latest [-o LEDGER]",
+		GroupID: cli.GroupRuns,
+		Short:   "Write one run as a ledger of its own",
+		Long: `Export writes the calls, prompts and results of one run, redacted, in a new hash
+chain. RUN is a session's id or the start of it. In the export, a rule that would
+have counted the calls of other runs is unchecked.`,
+		Example: "  gate export latest -o run.jsonl",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return cli.Usage("name one run, as in: gate export latest")
+			}
+			if slices.Contains(v.config.Events, "-") {
+				return cli.Usage("the events are read twice, so --events must name files")
+			}
+			session, err := history.List(cmd.Context(), v.config).Session(args[0])
+			if err != nil {
+				return err
+			}
+			return writeLedger(target, v.config, v.config.Events, func(w io.Writer, c gate.Config) (*gate.Result, error) {
+				return gate.Export(w, c, session)
+			})
+		},
+	}
+	cmd.Flags().StringVarP(&target, "out", "o", "", "`LEDGER` to write (default standard output)")
+	v.addEventsFlag(cmd)
+	return cmd
+}
