@@ -14,9 +14,11 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/attestation/ledger"
 	"github.com/agentgate/agentgate/gate"
@@ -154,8 +156,22 @@ func addTool[In any](server *mcp.Server, tool *mcp.Tool,
 	answer func(context.Context, *mcp.CallToolRequest, In) *mcp.CallToolResult,
 ) {
 	mcp.AddTool(server, tool, func(ctx context.Context, r *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-		return answer(ctx, r, in), nil, nil
+		result := answer(ctx, r, in)
+		wrapBareJSON(result)
+		return result, nil, nil
 	})
+}
+
+// wrapBareJSON is for Gemini CLI. Given no structured content, it makes that of a first text that
+// is JSON, and then rejects all but an object. Other clients show only the structured content.
+func wrapBareJSON(result *mcp.CallToolResult) {
+	var texts []string
+	for _, block := range result.Content {
+		texts = append(texts, block.(*mcp.TextContent).Text)
+	}
+	if gjson.Valid(texts[0]) && !gjson.Parse(texts[0]).IsObject() {
+		result.StructuredContent = map[string]string{"result": strings.Join(texts, "\n")}
+	}
 }
 
 func textResult(texts ...string) *mcp.CallToolResult {
