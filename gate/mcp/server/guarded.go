@@ -13,25 +13,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/mcp/internal/fetch"
 	"github.com/agentgate/agentgate/gate/mcp/internal/workspace"
-	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
 // tools do an agent's work under the guard.
 type tools struct {
-	config  *Config
+	scope
 	guard   *guard.Guard
 	lease   *guard.Lease // nil in a session that the user has named
-	files   *workspace.Workspace
 	shell   workspace.Shell
 	fetcher *fetch.Fetcher
 	// announced is the last call that an agent's hook had recorded too.
@@ -63,7 +59,7 @@ func openTools(c *Config, files *workspace.Workspace) (*tools, error) {
 	c.Mode = guard.Enforce
 	env := c.withholdSecrets(os.Environ())
 
-	t := &tools{config: c, files: files}
+	t := &tools{scope: scope{config: c, files: files}}
 	t.shell = workspace.Shell{Env: env, Timeout: cmp.Or(c.ShellTimeout, 30*time.Second)}
 	t.fetcher = &fetch.Fetcher{Allowed: c.AllowedAddresses, Browser: c.Browser, Env: env, MayFetch: t.mayFetch}
 	var err error
@@ -107,11 +103,6 @@ type job struct {
 	obstacle error
 	// run may return an output with its error.
 	run func(context.Context) (string, error)
-}
-
-func argsOf[In any](in In) event.Args {
-	text, _ := json.Marshal(in, jsontext.AllowInvalidUTF8(true)) // plain structs of texts and numbers
-	return event.ParseArgs(string(text))
 }
 
 // addGuarded registers a tool that runs only once the guard has judged and recorded its call.
@@ -161,12 +152,6 @@ func (t *tools) announcement(sent *mcp.CallToolParamsRaw) *event.Sighting {
 	e.Server = serverName
 	agentsID, _ := sent.Meta["claudecode/toolUseId"].(string)
 	return t.guard.Announcement(e, agentsID)
-}
-
-func (t *tools) eventOf(tool string, args event.Args) event.Event {
-	return event.Event{
-		Tool: tool, Args: args, Cwd: t.files.Dir(), Session: t.config.Session, Actor: t.config.Agent,
-	}
 }
 
 func (t *tools) judge(request guard.Request, j job) *guard.Call {
@@ -224,19 +209,4 @@ func (t *tools) carryOut(ctx context.Context, c *guard.Call, j job) *mcp.CallToo
 	answer := textResult(t.config.Known.Hide(result.Text))
 	answer.IsError = err != nil
 	return answer
-}
-
-func (t *tools) mayFetch(url string) bool {
-	return t.verdictOn(webFetch, event.Fields("url", url)) == policy.Pass
-}
-
-// verdictOn asks the rules about a call that is part of another, and so is not recorded.
-func (t *tools) verdictOn(tool string, args event.Args) policy.Verdict {
-	e := t.eventOf(tool, args)
-	e.Time = time.Now()
-	decision := t.config.Rules.Explain(&e, t.config.judgeOptions())
-	if decision.Fake { // so it must not really happen
-		return policy.Refused
-	}
-	return decision.Verdict
 }

@@ -30,8 +30,7 @@ const (
 
 // queries answer from the history and the rules, and change nothing.
 type queries struct {
-	config *Config
-	files  *workspace.Workspace
+	scope
 	// tools is nil unless the server offers them.
 	tools *tools
 	// runs are those that the user has named, or else the ledger's.
@@ -43,7 +42,7 @@ func newQueries(config *Config, files *workspace.Workspace) *queries {
 		check := gate.Config{Rules: config.RulesFile, Permissions: config.Permissions, Events: events}
 		return &indexCache{source: history.Source{Config: check}}
 	}
-	q := &queries{config: config, files: files, ledger: cacheOf()}
+	q := &queries{scope: scope{config: config, files: files}, ledger: cacheOf()}
 	if config.Dir != "" {
 		q.ledger = cacheOf(config.Dir)
 		q.ledger.newDir = config.Dir

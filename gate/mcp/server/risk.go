@@ -37,7 +37,7 @@ func (q *queries) queryRisk(_ context.Context, in riskInput) (reply[riskSummary]
 		e.Tool = shellExecute
 		e.Actor = q.config.Agent
 	}
-	ruling := q.config.Rules.Explain(&e, q.config.judgeOptions()).Ruling
+	ruling := q.config.Rules.Explain(&e, policy.Options{Permissions: q.config.Permissions}).Ruling
 	findings := history.Grade(&e, slices.Concat(ruling.Reasons, ruling.Also, ruling.Notices))
 	summary := riskSummary{
 		Verdict: ruling.Verdict, Max: safe, Counts: map[event.Severity]int{},

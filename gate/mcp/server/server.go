@@ -26,7 +26,6 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/git"
 	"github.com/agentgate/agentgate/gate/mcp/internal/workspace"
 	"github.com/agentgate/agentgate/gate/project"
-	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
@@ -148,8 +147,6 @@ func endingWith(serving context.Context) mcp.Middleware {
 		}
 	}
 }
-
-func (c *Config) judgeOptions() policy.Options { return policy.Options{Permissions: c.Permissions} }
 
 // addTool registers a tool whose input schema is that of In. It has no output schema.
 func addTool[In any](server *mcp.Server, tool *mcp.Tool,

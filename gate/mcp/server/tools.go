@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/mcp/internal/fetch"
@@ -108,21 +106,6 @@ func (t *tools) resolveToChange(name *string) (workspace.Path, error) {
 	return path, cmp.Or(err, t.files.CheckChange(path))
 }
 
-// argsAt are a call's arguments with its path from the system's root too. AgentGuard's
-// patterns are tried on every argument, and were written for either spelling.
-func argsAt[In any](t *tools, in In, path workspace.Path) event.Args {
-	var args event.Object
-	for name, value := range gjson.Parse(argsOf(in).JSON).All() {
-		args.Raw(name.Str, value.Raw)
-	}
-	args.Text("resolved", filepath.ToSlash(t.files.Absolute(path)))
-	return event.Args{JSON: args.String()}
-}
-
-func (t *tools) mayRead(path workspace.Path) bool {
-	return t.verdictOn(fileRead, argsAt(t, readInput{Path: string(path)}, path)) == policy.Pass
-}
-
 type readInput struct {
 	Path string `json:"path"`
 }
@@ -130,7 +113,7 @@ type readInput struct {
 func (t *tools) read(in readInput) job {
 	path, obstacle := t.resolve(&in.Path)
 	run := func(context.Context) (string, error) { return t.files.Read(path) }
-	return job{args: argsAt(t, in, path), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, path), obstacle: obstacle, run: run}
 }
 
 type writeInput struct {
@@ -146,7 +129,7 @@ func (t *tools) write(in writeInput) job {
 		}
 		return fmt.Sprintf("Wrote %s to %s.", words.Count(len(in.Content), "byte"), path), nil
 	}
-	return job{args: argsAt(t, in, path), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, path), obstacle: obstacle, run: run}
 }
 
 type editInput struct {
@@ -165,7 +148,7 @@ func (t *tools) edit(in editInput) job {
 		}
 		return fmt.Sprintf("Made %s in %s.", words.Count(count, "replacement"), path), nil
 	}
-	return job{args: argsAt(t, in, path), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, path), obstacle: obstacle, run: run}
 }
 
 func (t *tools) search(from *string) (workspace.Search, error) {
@@ -188,7 +171,7 @@ type globInput struct {
 func (t *tools) glob(in globInput) job {
 	search, obstacle := t.search(&in.Path)
 	run := func(ctx context.Context) (string, error) { return textOf(t.files.Glob(ctx, search, in.Pattern)) }
-	return job{args: argsAt(t, in, search.From), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, search.From), obstacle: obstacle, run: run}
 }
 
 type grepInput struct {
@@ -199,17 +182,17 @@ type grepInput struct {
 
 func (t *tools) grep(in grepInput) job {
 	search, obstacle := t.search(&in.Path)
-	onWhole := t.verdictOn(fileGrep, argsAt(t, in, search.From))
+	onWhole := t.verdictOn(fileGrep, argsAt(t.files, in, search.From))
 	// A rule against searching some folder must also hold when the search starts above it.
 	search.MayRead = func(path workspace.Path) bool {
 		narrowed := in
 		narrowed.Path = string(path)
-		return t.mayRead(path) && t.verdictOn(fileGrep, argsAt(t, narrowed, path)) <= onWhole
+		return t.mayRead(path) && t.verdictOn(fileGrep, argsAt(t.files, narrowed, path)) <= onWhole
 	}
 	run := func(ctx context.Context) (string, error) {
 		return textOf(t.files.Grep(ctx, search, in.Pattern, in.Include))
 	}
-	return job{args: argsAt(t, in, search.From), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, search.From), obstacle: obstacle, run: run}
 }
 
 type listInput struct {
@@ -219,7 +202,7 @@ type listInput struct {
 func (t *tools) list(in listInput) job {
 	search, obstacle := t.search(&in.Path)
 	run := func(context.Context) (string, error) { return textOf(t.files.List(search)) }
-	return job{args: argsAt(t, in, search.From), obstacle: obstacle, run: run}
+	return job{args: argsAt(t.files, in, search.From), obstacle: obstacle, run: run}
 }
 
 const maxFetchSeconds = 120
