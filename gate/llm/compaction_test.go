@@ -227,6 +227,18 @@ func TestThinkingStaysValidAndThePrefixRarelyChangesEvenAcrossARestart(t *testin
 	r.wantText(r.lastSent().body, previous)
 }
 
+func TestAPassingNoteAtTheEndOfEachRequestMakesNoNewCheckpoints(t *testing.T) {
+	for _, a := range []api{chat, responses, gemini} {
+		r := newRig(t, guard.Observe, "pack:coding-agent", compacting(""))
+		r.answerIn(a.whole("Done.", "", ""))
+		for steps := 12; steps < 15; steps++ {
+			history := reading(a, upTo(steps)...)
+			r.post(a.path, a.request(append(history[:len(history)-2], a.user(fmt.Sprint("The time is ", steps)))...))
+			r.wantText(r.lastSent().body, "!middle of 6", "middle of 7")
+		}
+	}
+}
+
 func TestSummariesAreKeptOutOfGit(t *testing.T) {
 	r := newRig(t, guard.Observe, "pack:coding-agent", compacting(""))
 	ignored, err := os.ReadFile(r.dir + ".state/.gitignore")

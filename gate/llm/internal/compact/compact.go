@@ -57,7 +57,7 @@ type Compactor struct {
 
 // A checkpoint says how the messages of one request were changed. Its numbers count messages.
 type checkpoint struct {
-	// Messages were in the request. They lose their thinking and their repeated output.
+	// Messages are the [lasting] ones of the request. They lose their thinking and their repeated output.
 	Messages int `json:"messages"`
 	// Shortened is how many of them lose the middle of their output.
 	Shortened int `json:"shortened"`
@@ -112,10 +112,10 @@ func (c *Compactor) Compact(ctx context.Context, d *dialog.Dialog) Outcome {
 	}
 	if next.Summarised > current.Summarised || isWorthIt(current.bytes, next.bytes) {
 		// A change that the next request would not repeat must not be made.
-		stored, err := c.checkpoints.Add(memo.Key("", d.Messages), next.checkpoint)
+		stored, err := c.checkpoints.Add(memo.Key("", d.Messages[:next.Messages]), next.checkpoint)
 		if err != nil {
 			failure = fmt.Errorf("the checkpoint could not be stored: %w", err)
-		} else if stored.fits(len(d.Messages)) {
+		} else if stored.fits(next.Messages) {
 			current = planFor(d, stored)
 		}
 	}
@@ -123,7 +123,7 @@ func (c *Compactor) Compact(ctx context.Context, d *dialog.Dialog) Outcome {
 		c.options.Warn(failure)
 	}
 	outcome := current.outcome()
-	outcome.IsCheckpoint = current.Messages == len(d.Messages)
+	outcome.IsCheckpoint = current.Messages > 0 && current.Messages == next.Messages
 	outcome.Failure = failure
 	return outcome
 }
@@ -141,7 +141,7 @@ func isWorthIt(before, after int) bool { return (before-after)*100 >= before*min
 func (c *Compactor) next(ctx context.Context, current *plan) (*plan, error) {
 	d := current.dialog
 	next := current.checkpoint
-	next.Messages = len(d.Messages)
+	next.Messages = lasting(d)
 	next.Shortened = startOfLast(d, wholeSteps)
 	shortened := planFor(d, next)
 	if c.options.Summariser == nil || !c.isOverBudget(shortened) {
@@ -164,6 +164,20 @@ func (c *Compactor) next(ctx context.Context, current *plan) (*plan, error) {
 	}
 	next.Summary = d.Redact(summary)
 	return planFor(d, next), nil
+}
+
+// lasting counts the messages that the next request will repeat. Some agents end each request with
+// a note that they then take out. One that sends thinking back must not, and there the whole request
+// counts, so that a checkpoint never reaches another branch, whose thinking was signed without it.
+func lasting(d *dialog.Dialog) int {
+	count := len(d.Messages)
+	if slices.ContainsFunc(d.Messages, func(m dialog.Message) bool { return m.HasThinking }) {
+		return count
+	}
+	for count > 0 && d.Messages[count-1].Role != dialog.Model && len(d.Messages[count-1].Results) == 0 {
+		count--
+	}
+	return count
 }
 
 // startOfLast returns where the model's last steps start, or 0 if it has made no others.

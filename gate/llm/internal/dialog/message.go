@@ -44,7 +44,8 @@ type Message struct {
 	// IsSigned means that it has reasoning, of any provider, which is tied to the model that wrote it.
 	IsSigned bool
 	// Digest stands for the conversation up to and including this message. It leaves out what
-	// clients change between requests: cache marks, how text is wrapped, and the system's words.
+	// clients change between requests: cache marks, how text is wrapped, the system's words, and
+	// reminders beside a result.
 	Digest string
 }
 
@@ -165,7 +166,7 @@ func (m *Message) describe(digest io.Writer) {
 		}
 	}
 	write("role", fmt.Sprint(m.Role))
-	if m.Role != System {
+	if m.Role != System && len(m.Results) == 0 {
 		write("text", m.Texts...)
 	}
 	for _, call := range m.Calls {

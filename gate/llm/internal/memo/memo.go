@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -55,7 +54,7 @@ func Key(scope string, messages []dialog.Message) string {
 // Latest returns the last note that was made on the way to this request, and
 // the number of messages that it was made for. That is 0 if there is none.
 func (s *Store[Note]) Latest(scope string, d *dialog.Dialog) (note Note, messages int) {
-	for _, count := range slices.Backward(append(d.Steps(), len(d.Messages))) {
+	for count := len(d.Messages); count > 0; count-- {
 		if found, err := s.Get(Key(scope, d.Messages[:count])); err == nil {
 			return found, count
 		}
