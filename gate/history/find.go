@@ -27,11 +27,6 @@ var errNoRun = event.Problem{
 func Load(ctx context.Context, c gate.Config, name string) (*Run, error) {
 	_, err := os.Stat(name)
 	isFile := name == "-" || err == nil && name != Latest
-	if name == Latest {
-		if latest := (Source{Config: c}).savedLatest(); latest != nil {
-			return loadNamed(ctx, c, latest.Name, latest.holds)
-		}
-	}
 	if !isFile {
 		return List(ctx, c).load(ctx, c, name)
 	}

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"hash/fnv"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
@@ -28,7 +31,7 @@ type Index struct {
 	// Damage is the stage that shows the files to be unreadable or altered, or nil.
 	Damage *gate.Stage
 	// FromDisk marks what [Source.SavedIndex] returns. It has no text to search,
-	// and does not know of damage.
+	// and vouches for no run.
 	FromDisk bool
 
 	source Source
@@ -42,6 +45,12 @@ type IndexedRun struct {
 	ID string
 	// Risk is the gravest severity among the receipt's risks, or empty.
 	Risk event.Severity
+	// Folder is the last part of the first working folder, or empty.
+	Folder redact.Text
+	// IsDamaged means that one of the run's own files is unreadable, incomplete or altered.
+	IsDamaged bool
+	// IsSound means that the records were read, and no damage to them can bear on this run.
+	IsSound bool
 
 	files []string
 	// rulings is the sum of [rulingHash] over the run's calls.
@@ -72,7 +81,54 @@ func (s Source) Index(ctx context.Context) *Index {
 	}
 	index.Damage = listing.Damage()
 	index.chains = checked.Chains
+	index.nameAgents(checked.Inputs)
+	index.placeDamage(checked)
 	return index
+}
+
+// nameAgents lets the format of its file stand for the agent of a run that names none, as a transcript does not.
+func (x *Index) nameAgents(inputs []trace.Input) {
+	names := agents.Names()
+	byFile := map[string]string{}
+	for _, input := range inputs {
+		if maker, _, _ := strings.Cut(input.Format, "-"); slices.Contains(names, agents.Name(maker)) {
+			byFile[input.File] = maker
+		}
+	}
+	for _, run := range x.Runs {
+		if run.actor == "" {
+			run.actor = byFile[run.files[0]]
+			run.Agent = redact.Name(run.actor)
+		}
+	}
+}
+
+// placeDamage tells the damaged runs and the sound ones. The files of a machine's history have nothing to do
+// with each other, but damage to a project's records, or to a file without a run, may have cost any run a call.
+func (x *Index) placeDamage(checked *gate.Result) {
+	damaged := map[string]bool{}
+	if x.Damage != nil {
+		for _, problem := range slices.Concat(checked.Stages.Input.Problems, checked.Stages.Chain.Problems) {
+			damaged[problem.File] = true
+		}
+	}
+	unplaced := maps.Clone(damaged)
+	for _, run := range x.Runs {
+		for _, file := range run.files {
+			run.IsDamaged = run.IsDamaged || damaged[file]
+			delete(unplaced, file)
+		}
+	}
+	isContained := x.Damage == nil || x.source.Machine != nil && len(unplaced) == 0
+	for _, run := range x.Runs {
+		run.IsSound = isContained && !run.IsDamaged
+	}
+}
+
+// IsClean reports whether calls were judged, the rules objected to none, and no file of the run is damaged.
+func (r *IndexedRun) IsClean() bool {
+	c := r.Counts
+	return c.Total > 0 && c.Pass == c.Total && c.Unmapped+c.Unchecked == 0 && !r.IsDamaged
 }
 
 // Find returns the run with this id, or the only one whose name starts so, or the [Latest]. Else it is nil.
@@ -99,9 +155,7 @@ func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
 	if isEmpty {
 		return nil, errors.Join(err, errNoRun)
 	}
-	// The files of a machine's history have nothing to do with each other, but
-	// damage to a project's records may have cost any run a call.
-	if !x.FromDisk && (x.Damage == nil || x.source.Machine != nil) {
+	if indexed.IsSound || !x.FromDisk && x.source.Machine != nil {
 		run, err := loadNamed(ctx, x.narrowTo(indexed, c), indexed.Name, indexed.holds)
 		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings) {
 			return run, nil
@@ -211,6 +265,9 @@ func (x *indexer) See(e policy.Assessed) {
 	if !slices.Contains(d.files, e.File) {
 		d.files = append(d.files, e.File)
 	}
+	if d.Folder.IsZero() && e.Cwd != "" {
+		d.Folder = redact.Name(path.Base(strings.ReplaceAll(e.Cwd, `\`, "/")))
+	}
 	rec := &record{Event: *e.Event, effects: effectsOf(e)}
 	if rec.Kind == event.Command {
 		rec = asShellCall(rec)
@@ -218,7 +275,7 @@ func (x *indexer) See(e policy.Assessed) {
 	if rec.Kind == event.ToolCall {
 		d.risks.addActions(rec)
 	}
-	d.text.add(rec)
+	d.text.add(rec.searchLine())
 }
 
 // takeVerdicts is given nil if nothing was judged.
@@ -247,7 +304,7 @@ func (x *indexer) takeVerdicts(j *policy.Judgement) {
 func (d *draft) finish() *IndexedRun {
 	run := d.IndexedRun
 	run.ID = RunID(run.key)
-	run.text = d.text.finish(run.Name)
+	run.text = d.text.finish(run.Name, run.Folder)
 	for _, risk := range d.risks.byKey {
 		if risk.Severity.Rank() > run.Risk.Rank() {
 			run.Risk = risk.Severity

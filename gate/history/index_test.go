@@ -36,7 +36,7 @@ var githubToken = "ghp_" + strings.Repeat("a1B2", 9)
 
 var threeRuns = map[string][]string{
 	"docs": {
-		`{"kind":"prompt","params":{"text":"Tidy the README"}}`, `{"kind":"prompt","params":{"text":"Now the Überblick"}}`,
+		`{"kind":"prompt","params":{"text":"Tidy the README with ` + githubToken + `"}}`, `{"kind":"prompt","params":{"text":"Now the Überblick"}}`,
 		edit, bash("echo "+githubToken, on(1, "codex")),
 	},
 	"push": {bash("git push --force origin main", on(2, "claude")), bash("ls", on(2, "claude"))},
@@ -59,6 +59,8 @@ func TestSearch(t *testing.T) {
 		{history.Search{Words: "überblick"}, "docs"},
 		{history.Search{Words: "readme A.GO"}, "docs"},
 		{history.Search{Words: "--force"}, "push"},
+		{history.Search{Words: `"origin main" git`}, "push"},
+		{history.Search{Words: `"main origin"`}, ""},
 		{history.Search{Words: "a-17"}, "deps"},
 		{history.Search{Words: "readme --force"}, ""},
 		{history.Search{Words: githubToken[:12]}, ""},
@@ -69,7 +71,7 @@ func TestSearch(t *testing.T) {
 	} {
 		expect(t, fmt.Sprintf("%+v", c.search), runNames(index.Search(c.search)), c.want)
 	}
-	expect(t, "excerpt", index.Find("push").Excerpt(history.Search{Words: "ORIGIN"}).String(), "git push --force origin main")
+	expect(t, "excerpt", index.Find("push").Excerpt(history.Search{Words: "ORIGIN"}).Text.String(), "git push --force origin main")
 	expect(t, "agents", fmt.Sprint(index.Agents()), "[claude codex]")
 	if index.Find("d") != nil || index.Find("de") != index.Find(history.Latest) || index.Find(history.RunID("docs")) != index.Runs[2] {
 		t.Error("a run is not found by its id, by a start that only it has, or as the latest")
@@ -78,7 +80,7 @@ func TestSearch(t *testing.T) {
 
 func TestAnExcerptShowsTheEndOfALongCommand(t *testing.T) {
 	source, _ := sourceOf(t, map[string][]string{"long": {bash("echo "+strings.Repeat("é ", 500)+"needle", ran)}})
-	if got := source.Index(t.Context()).Runs[0].Excerpt(history.Search{Words: "needle"}).String(); !strings.HasSuffix(got, "é needle") {
+	if got := source.Index(t.Context()).Runs[0].Excerpt(history.Search{Words: "needle"}).Text.String(); !strings.HasSuffix(got, "é needle") {
 		t.Error(got)
 	}
 }
@@ -141,7 +143,7 @@ func TestOtherRunsAreReadOnlyIfTheyMatter(t *testing.T) {
 }
 
 func TestASavedIndex(t *testing.T) {
-	source, dir := sourceOf(t, threeRuns)
+	source, _ := sourceOf(t, threeRuns)
 	if source.SavedIndex() != nil {
 		t.Fatal("there is an index before one was saved")
 	}
@@ -151,21 +153,15 @@ func TestASavedIndex(t *testing.T) {
 	}
 	saved := source.SavedIndex()
 	expect(t, "saved", runNames(saved.Search(history.Search{MinRisk: event.Critical})), "push")
-	expect(t, "stamp", saved.Stamp, source.Stamp())
-	latest := func() string {
-		run, err := history.Load(t.Context(), source.Config, history.Latest)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return fmt.Sprint(run.Name, " ", len(run.Steps()))
+	if !index.Runs[0].IsSound || saved.Runs[0].IsSound {
+		t.Error("only the records themselves can vouch for a run")
 	}
-	expect(t, "latest, by the index", latest(), "deps 2")
-
-	testkit.WriteFile(t, filepath.Join(dir, "new.jsonl"), []byte(bash("ls", on(4, "codex")+`,"session":"new"`)+"\n"))
-	expect(t, "latest, past the index", latest(), "new 1")
 
 	cache, _ := os.UserCacheDir()
 	files, _ := filepath.Glob(filepath.Join(cache, "agentgate", "index", "*"))
+	if text := string(testkit.ReadFile(t, files[0])); strings.Contains(text, githubToken) || !strings.Contains(text, "Tidy the README") {
+		t.Error("the file must have the goals, and no secret:", text)
+	}
 	testkit.WriteFile(t, files[0], []byte(`{"Runs":[{"ID":`))
 	if source.SavedIndex() != nil {
 		t.Error("a torn index was used")
@@ -180,4 +176,41 @@ func TestTheStampChangesWithTheRules(t *testing.T) {
 	if source.Stamp() == before {
 		t.Error("the stamp stayed")
 	}
+}
+
+func TestDamageIsPlacedOnItsRuns(t *testing.T) {
+	source, dir := sourceOf(t, map[string][]string{"whole": {bash("ls", on(1, "codex"))}, "torn": {bash("ls", on(2, "codex")), `{"tool":`, edit}})
+	states := func(s history.Source) string {
+		return describe(s.Index(t.Context()).Runs, func(r *history.IndexedRun) string {
+			return fmt.Sprintf("%s damaged=%t sound=%t", r.Name, r.IsDamaged, r.IsSound)
+		})
+	}
+	machine := history.Source{Machine: &history.Scope{Roots: []string{dir}}}
+	expect(t, "a project", states(source), "torn damaged=true sound=false; whole damaged=false sound=false")
+	expect(t, "a machine", states(machine), "torn damaged=true sound=false; whole damaged=false sound=true")
+	testkit.WriteFile(t, filepath.Join(dir, "nobodys.jsonl"), []byte("{\"tool\":\n"))
+	expect(t, "a file without a run", states(machine), "torn damaged=true sound=false; whole damaged=false sound=false")
+}
+
+func FuzzSavedIndex(f *testing.F) {
+	f.Add(`{"Runs":[{"ID":"a","Goal":"` + githubToken + `","Risk":"grave"}]}`)
+	f.Add(`{"Runs":[null]}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		source, _ := sourceOf(t, nil)
+		if err := source.Index(t.Context()).Save(); err != nil {
+			t.Fatal(err)
+		}
+		cache, _ := os.UserCacheDir()
+		files, _ := filepath.Glob(filepath.Join(cache, "agentgate", "index", "*"))
+		testkit.WriteFile(t, files[0], []byte(content))
+		index := source.SavedIndex()
+		if index == nil {
+			return
+		}
+		for _, run := range index.Search(history.Search{}) {
+			if run.IsSound || run.Goal.String() == githubToken {
+				t.Errorf("%q was trusted", content)
+			}
+		}
+	})
 }

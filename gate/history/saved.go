@@ -18,12 +18,13 @@ import (
 
 // A savedIndex is a cache of the list alone. Receipts are always drawn from the records.
 type savedIndex struct {
-	Stamp string
-	Runs  []savedRun
+	Runs []savedRun
 }
 
 type savedRun struct {
 	ID, Name, Agent, Goal string
+	Folder                string
+	IsDamaged             bool
 	Span                  Span
 	Counts                policy.Counts
 	Risk                  event.Severity
@@ -54,11 +55,11 @@ func (x *Index) Save() error {
 	if err != nil {
 		return err
 	}
-	saved := savedIndex{Stamp: x.Stamp}
+	var saved savedIndex
 	for _, run := range x.Runs {
 		saved.Runs = append(saved.Runs, savedRun{
 			ID: run.ID, Name: run.Name.String(), Agent: run.Agent.String(), Goal: run.Goal.String(),
-			Span: run.Span, Counts: run.Counts, Risk: run.Risk,
+			Folder: run.Folder.String(), IsDamaged: run.IsDamaged, Span: run.Span, Counts: run.Counts, Risk: run.Risk,
 		})
 	}
 	return durable.Write(name, 0o600, func(w io.Writer) error { return json.MarshalWrite(w, saved, anyText) })
@@ -84,7 +85,7 @@ func (s Source) SavedIndex() *Index {
 	if saved == nil {
 		return nil
 	}
-	index := &Index{Stamp: saved.Stamp, FromDisk: true, source: s}
+	index := &Index{FromDisk: true, source: s}
 	for _, run := range saved.Runs {
 		index.Runs = append(index.Runs, run.restore())
 	}
@@ -97,14 +98,5 @@ func (r *savedRun) restore() *IndexedRun {
 		Name: redact.String(r.Name), Span: r.Span, Agent: redact.String(r.Agent), Goal: redact.String(r.Goal),
 		Counts: r.Counts, actor: r.Agent,
 	}
-	return &IndexedRun{Entry: entry, ID: r.ID, Risk: r.Risk}
-}
-
-// savedLatest returns the newest run, if a saved index is up to date. That spares one reading of all the records.
-func (s Source) savedLatest() *IndexedRun {
-	saved := s.readSaved()
-	if saved == nil || len(saved.Runs) == 0 || saved.Stamp != s.Stamp() {
-		return nil
-	}
-	return saved.Runs[0].restore()
+	return &IndexedRun{Entry: entry, ID: r.ID, Risk: r.Risk, Folder: redact.String(r.Folder), IsDamaged: r.IsDamaged}
 }

@@ -14,11 +14,11 @@ import (
 
 // A Search chooses runs from an index. An empty part lets everything through.
 type Search struct {
-	// Words must each be somewhere in a run's name, prompts, commands, files or arguments, in any case.
+	// Words must each be somewhere in a run's name, folder, prompts, commands, files or arguments, in any case.
 	Words string
 	// Filter applies as far as a listing can answer it: by verdict, agent and time.
 	Filter Filter
-	// OnlyClean keeps the runs in which calls were judged, and the rules objected to none.
+	// OnlyClean keeps the runs for which [IndexedRun.IsClean] holds.
 	OnlyClean bool
 	// MinRisk keeps the runs with a risk of at least this severity.
 	MinRisk event.Severity
@@ -26,21 +26,59 @@ type Search struct {
 
 // Search returns the runs that s chooses, newest first.
 func (x *Index) Search(s Search) []*IndexedRun {
-	words := s.words()
+	words := wordsOf(s.Words)
 	var found []*IndexedRun
 	for _, run := range x.Runs {
-		isClean := run.Counts.Total > 0 && run.Counts.Pass == run.Counts.Total && run.Counts.Unmapped == 0
-		if s.OnlyClean && !isClean || run.Risk.Rank() < s.MinRisk.Rank() {
+		if s.OnlyClean && !run.IsClean() || run.Risk.Rank() < s.MinRisk.Rank() {
 			continue
 		}
-		if s.Filter.choosesRun(run.Entry) && run.text.hasAll(words) {
+		if s.Filter.choosesRun(run.Entry) && hasAll(run.text.lower, words) {
 			found = append(found, run)
 		}
 	}
 	return found
 }
 
-func (s *Search) words() []string { return strings.Fields(strings.ToLower(s.Words)) }
+// wordsOf takes what stands in double quotes for one word.
+func wordsOf(text string) []string {
+	var words []string
+	for i, part := range strings.Split(strings.ToLower(text), `"`) {
+		if isQuoted := i%2 == 1; isQuoted && part != "" {
+			words = append(words, part)
+		} else {
+			words = append(words, strings.Fields(part)...)
+		}
+	}
+	return words
+}
+
+// quoted is the inverse of [wordsOf].
+func quoted(words []string) string {
+	var parts []string
+	for _, word := range words {
+		if strings.Contains(word, " ") {
+			word = `"` + word + `"`
+		}
+		parts = append(parts, word)
+	}
+	return strings.Join(parts, " ")
+}
+
+func hasAll(lower string, words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(lower, word) })
+}
+
+// StepsWith are the steps that have each of the words, where a [Search] looks for them.
+func (r *Run) StepsWith(text string) []*Step {
+	words := wordsOf(text)
+	var steps []*Step
+	for _, rec := range r.records {
+		if len(words) == 0 || hasAll(strings.ToLower(rec.searchLine().String()), words) {
+			steps = append(steps, rec.step())
+		}
+	}
+	return steps
+}
 
 // Agents are the names of the runs' agents, sorted.
 func (x *Index) Agents() []redact.Text {
@@ -53,17 +91,29 @@ func (x *Index) Agents() []redact.Text {
 	return slices.SortedFunc(maps.Keys(names), redact.Text.Compare)
 }
 
-// Excerpt is the place in the run that has the most of the search's words. It is empty if none has any.
-func (r *IndexedRun) Excerpt(s Search) redact.Text {
-	words := s.words()
-	var best redact.Text
+// An Excerpt is a place in a run, and those of a search's words that it has.
+type Excerpt struct {
+	Text  redact.Text
+	Words string
+}
+
+// Excerpt is the step that has the search's words in a row, or else the most of them. It is empty if none has any.
+func (r *IndexedRun) Excerpt(s Search) Excerpt {
+	words := wordsOf(s.Words)
+	if phrase := strings.Join(words, " "); len(words) > 1 && strings.Contains(r.text.lower, phrase) {
+		words = []string{phrase}
+	}
+	var best Excerpt
 	bestCount := 0
 	for _, line := range r.text.lines {
+		if bestCount == len(words) {
+			break
+		}
 		lower := strings.ToLower(line.String())
 		missing := func(word string) bool { return !strings.Contains(lower, word) }
 		found := slices.DeleteFunc(slices.Clone(words), missing)
 		if len(found) > bestCount {
-			best = around(line, strings.Index(lower, found[0]))
+			best = Excerpt{Text: around(line, strings.Index(lower, found[0])), Words: quoted(found)}
 			bestCount = len(found)
 		}
 	}
@@ -87,15 +137,27 @@ func around(line redact.Text, offset int) redact.Text {
 // A searchText is what a search looks at. It is redacted, so that no search can confirm a secret.
 type searchText struct {
 	lines []redact.Text
-	lower string // all the lines
-}
-
-func (t *searchText) hasAll(words []string) bool {
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(t.lower, word) })
+	lower string // all the lines, and the labels
 }
 
 // maxSearchedBytes is how much of one prompt or command can be found.
 const maxSearchedBytes = 4096
+
+// searchLine is empty for a step that is not searched.
+func (r *record) searchLine() redact.Text {
+	switch r.Kind {
+	case event.Prompt, event.Command:
+		return redact.Start(r.subject(), maxSearchedBytes)
+	case event.FileChange:
+		return shorten(gjson.Get(r.Args.JSON, "path").Str)
+	case event.ToolCall:
+		if subject := r.subject(); subject != "" {
+			return redact.Start(subject, maxSearchedBytes)
+		}
+		return r.toolAndSummary()
+	}
+	return redact.Text{}
+}
 
 // A searchTextBuilder gathers the distinct lines of a run. The zero value is ready to use.
 type searchTextBuilder struct {
@@ -103,22 +165,7 @@ type searchTextBuilder struct {
 	seen  map[redact.Text]bool
 }
 
-func (b *searchTextBuilder) add(r *record) {
-	switch r.Kind {
-	case event.Prompt:
-		b.addLine(redact.Start(r.subject(), maxSearchedBytes))
-	case event.FileChange:
-		b.addLine(shorten(gjson.Get(r.Args.JSON, "path").Str))
-	case event.ToolCall:
-		if subject := r.subject(); subject != "" {
-			b.addLine(redact.Start(subject, maxSearchedBytes))
-		} else {
-			b.addLine(r.toolAndSummary())
-		}
-	}
-}
-
-func (b *searchTextBuilder) addLine(line redact.Text) {
+func (b *searchTextBuilder) add(line redact.Text) {
 	if b.seen == nil {
 		b.seen = map[redact.Text]bool{}
 	}
@@ -128,7 +175,8 @@ func (b *searchTextBuilder) addLine(line redact.Text) {
 	}
 }
 
-func (b *searchTextBuilder) finish(name redact.Text) searchText {
-	b.addLine(name)
-	return searchText{lines: b.lines, lower: strings.ToLower(redact.Join(b.lines, "\n").String())}
+// finish adds what can be found, but is no step.
+func (b *searchTextBuilder) finish(labels ...redact.Text) searchText {
+	all := redact.Join(slices.Concat(b.lines, labels), "\n")
+	return searchText{lines: b.lines, lower: strings.ToLower(all.String())}
 }
