@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/agentgate/agentgate/gate/document"
@@ -101,19 +102,30 @@ var adviceStyles = map[history.Level]terminal.Style{
 
 // ReceiptSections are the body of a receipt, with at most so many rows to a table.
 func ReceiptSections(r *history.Receipt, rows int) []document.Section {
+	advice := r.Recommendation
+	recommendation := paragraph("Recommendation", document.Text(advice.Text).In(adviceStyles[advice.Level]))
+	return append(slices.Concat(DoneSections(r, rows), ReviewSections(r, rows)), recommendation)
+}
+
+// DoneSections are the part of a receipt that says what was asked and what was done.
+func DoneSections(r *history.Receipt, rows int) []document.Section {
 	failures := failureTable("Failures", r.Failures.List, rows)
 	failures.More += r.Failures.More
-	advice := r.Recommendation
 	return []document.Section{
 		paragraph("Goal", document.Text(cmp.Or(r.Goal, redact.Const("No prompt was recorded.")))),
 		itemTable("Files changed", r.Files, rows, "Change", "File"),
 		itemTable("Commands", r.Commands, rows, "Last outcome", "Command"),
 		failures,
+	}
+}
+
+// ReviewSections are the part of a receipt that says what to look at.
+func ReviewSections(r *history.Receipt, rows int) []document.Section {
+	return []document.Section{
 		riskTable(r.Risks, rows),
 		approvalTable(r.Approvals, rows),
 		noticeTable(r.Notices, rows),
 		{Title: redact.Const("Review checklist"), Checks: r.Checklist},
-		paragraph("Recommendation", document.Text(advice.Text).In(adviceStyles[advice.Level])),
 	}
 }
 

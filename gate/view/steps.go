@@ -54,6 +54,12 @@ func shortPlace(at event.Place) redact.Text {
 	return redact.Place(at)
 }
 
+// Writes sums the writes up, and has a diff for each.
+func Writes(writes []history.Write) (summary, diffs []document.Section) {
+	sections := writeSections(writes)
+	return []document.Section{sections[0], totalsSection(history.TotalsOf(writes))}, sections[1:]
+}
+
 func writeSections(writes []history.Write) []document.Section {
 	legend := document.Textf("%s. + creates, - deletes, ~ changes, > sends, $ spends.", words.Count(len(writes), "write"))
 	sections := []document.Section{paragraph("Writes", legend)}
