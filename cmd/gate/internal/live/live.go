@@ -7,6 +7,6 @@ import "github.com/spf13/cobra"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newAdd(), newDoctor(), newGitHook(), newHook(), newInit(), newMCP(), newProxy(), newPush(),
-		newRecord(), newServe(), newStream(), newKey(), newPostAlert(),
+		newRecord(), newServe(), newStream(), newKey(), newPostAlert(), newUI(),
 	}
 }

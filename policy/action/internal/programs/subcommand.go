@@ -148,6 +148,7 @@ var everyday = []subcommand{
 
 	{"gate", "mcp approve|resume", altersGate},
 	{"gate", "key create|rotate|revoke", altersGate},
+	{"gate", "ui", altersGate}, // it prints the token that approves
 	{"gate", "init", altersRules},
 	{"gate", "rules waive +--write", altersRules},
 	{"gate", "rules suggest +gate.yaml|gate.yml|gate.json|*/gate.yaml|--out=gate.*", altersRules},
