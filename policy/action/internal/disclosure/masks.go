@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -15,17 +16,25 @@ import (
 // as the file has.
 
 const (
-	// sampleValue is as long as a token, and is like no name or mask.
-	sampleValue = "Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7J"
+	// value stands for the credential in a sample line.
+	value = "\x00"
 	// maxShown lets a few of a value's first or last characters be shown.
 	maxShown = 4
 )
 
 var (
-	assignments = []string{"API_KEY=" + sampleValue, `export db_url="` + sampleValue + `"`, "TOKEN=" + sampleValue + "=="}
-	settings    = []string{"secret_key = " + sampleValue, "token=" + sampleValue}
-	mappings    = []string{`  "token": "` + sampleValue + `",`, "  token: " + sampleValue}
-	anySamples  = slices.Concat([]string{sampleValue}, assignments, mappings)
+	// sampleValues are like no name or mask. A filter must hide each: a token, and passwords of several makes.
+	sampleValues = []string{
+		"Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7Jx9Qz7J", "qzjxw-ZQXJW.79797_wxjzq", "qzjxwqzjx", "QZJXWQZJX",
+	}
+
+	assignments = []string{
+		"API_KEY=" + value, `export db_url="` + value + `"`, "TOKEN=" + value + "==", "MAIL_LOGIN=" + value,
+	}
+	environment = []string{"API_KEY=" + value, "TOKEN=" + value + "==", "MAIL_PASS=" + value}
+	settings    = []string{"secret_key = " + value, "token=" + value}
+	mappings    = []string{`  "token": "` + value + `",`, "  token: " + value}
+	anySamples  = slices.Concat([]string{value}, assignments, mappings)
 )
 
 // samplesOf returns lines such as a credential file of this name has.
@@ -61,14 +70,16 @@ func (f Filter) writesElsewhere() bool {
 	return false
 }
 
-// masks reports whether no value in such lines would get through.
-func (f Filter) masks(samples []string) bool {
+// masks reports whether no more than some characters in a row of a value in such lines would get through.
+func (f Filter) masks(samples []string, shown int) bool {
 	var apply func(line string) string
 	switch f.Program {
 	case "jq", "yq", "gojq":
 		return queryOfNames().MatchString(f.script())
 	case "cut":
 		apply = f.cut()
+	case "head", "tail":
+		apply = f.end()
 	case "grep", "egrep", "rg":
 		apply = f.grep()
 	case "sed", "gsed":
@@ -76,17 +87,45 @@ func (f Filter) masks(samples []string) bool {
 	case "awk", "gawk", "mawk":
 		apply = f.awk()
 	}
-	leaks := func(line string) bool { return showsValue(apply(line)) }
-	return apply != nil && !strings.Contains(f.script(), shell.Hole) && !slices.ContainsFunc(samples, leaks)
+	if apply == nil || strings.Contains(f.script(), shell.Hole) {
+		return false
+	}
+	for _, line := range samples {
+		for _, secret := range sampleValues {
+			if shows(apply(strings.ReplaceAll(line, value, secret)), secret, shown) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
-func showsValue(output string) bool {
-	for i := range len(sampleValue) - maxShown {
-		if strings.Contains(output, sampleValue[i:i+maxShown+1]) {
+// everything is the output of a filter that could not be tried on a line.
+var everything = strings.Join(sampleValues, "\n")
+
+func shows(output, secret string, shown int) bool {
+	output = strings.ReplaceAll(output, " ", "")
+	for i := range len(secret) - shown {
+		if strings.Contains(output, secret[i:i+shown+1]) {
 			return true
 		}
 	}
 	return false
+}
+
+// MasksVariables reports whether no secret variable's value in the text would get through.
+func (f Filter) MasksVariables(text string) bool {
+	const maxLines = 16
+	lines := strings.SplitN(variable().ReplaceAllLiteralString(text, value), "\n", maxLines)
+	return f.masks(lines, shell.MaxPreview)
+}
+
+// MasksEnvironment is MasksVariables for the lines of the environment that a pattern has found, if any.
+func (f Filter) MasksEnvironment(pattern string) bool {
+	if name := strings.Trim(pattern, "^="); plainName().MatchString(name) {
+		return f.masks([]string{strings.ToUpper(name) + "=" + value}, shell.MaxPreview)
+	}
+	return f.masks(environment, shell.MaxPreview)
 }
 
 func lazyRegexp(expr string) func() *regexp.Regexp {
@@ -94,6 +133,8 @@ func lazyRegexp(expr string) func() *regexp.Regexp {
 }
 
 var (
+	variable  = lazyRegexp(shell.Hole + `\w*`)
+	plainName = lazyRegexp(`^\w+$`)
 	// queryOfNames is a query whose one result is names, a count or a test.
 	queryOfNames = lazyRegexp(`^\s*(?:[.\w"\[\]?-]*\s*\|\s*)*` +
 		`(?:keys|keys_unsorted|length|type|paths|has\("[^"]*"\))(?:\[\])?\s*$`)
@@ -102,10 +143,10 @@ var (
 	awkString     = lazyRegexp(`"(?:[^"\\]|\\.)*"`)
 	awkWrites     = lazyRegexp(`system|print[^;}]*(?:>\s*""|>>|\|\s*"")`)
 	// awkTest is a use of a field that prints none of it, or only its start.
-	awkTest = lazyRegexp(`length\(\s*\$\d\s*\)|substr\(\$\d,\s*1,\s*[1-4]\)|` +
+	awkTest = lazyRegexp(`length\(\s*\$\d\s*\)|substr\(\$\d,\s*[01],\s*(\d\d?)\)|` +
 		`\$\d\s*(?:[=!]=\s*""|!?~\s*/[^/]*/|\?)`)
 	// awkRules are a program in which each rule has an action, and so none prints its line by default.
-	awkRules = lazyRegexp(`^(?:[^{};\n]*\{.*\}[\s;]*)+$`)
+	awkRules = lazyRegexp(`^(?:[^{};\n]*\{(?:[^{}]|\{[^{}]*\})*\}[\s;]*)+$`)
 	// awkShowsMore finds a field but the first, and a print that stands for the whole line.
 	awkShowsMore = lazyRegexp(`\$(?:[^1]|1\d)|\bprint\s*(?:[;}]|$)|getline|FS\s*=`)
 )
@@ -114,7 +155,14 @@ func withoutStrings(program string) string { return awkString().ReplaceAllString
 
 func (f Filter) cut() func(string) string {
 	delimiter := f.Value("-d --delimiter").Text
-	if delimiter == "" || f.Value("-f --fields").Text != "1" || f.Has("--complement") {
+	last, isStart := strings.CutPrefix(strings.TrimPrefix(f.Value("-c -b").Text, "1"), "-")
+	length, err := strconv.ParseUint(last, 10, 16)
+	switch {
+	case f.Has("--complement"):
+		return nil
+	case isStart && err == nil:
+		return func(line string) string { return line[:min(int(length), len(line))] }
+	case delimiter == "" || f.Value("-f --fields").Text != "1":
 		return nil
 	}
 	return func(line string) string {
@@ -123,8 +171,19 @@ func (f Filter) cut() func(string) string {
 	}
 }
 
+// end is head or tail with a number of bytes. Those may all be a value's.
+func (f Filter) end() func(string) string {
+	length, err := strconv.ParseUint(f.Value("-c --bytes").Text, 10, 16)
+	if err != nil {
+		return nil
+	}
+	return func(string) string { return someOfValue(int(length)) }
+}
+
+func someOfValue(length int) string { return everything[:min(length, len(everything))] }
+
 func (f Filter) awk() func(string) string {
-	program := awkTest().ReplaceAllString(withoutStrings(f.script()), "")
+	program := awkTest().ReplaceAllString(withoutStrings(f.script()), "0")
 	separator, err := regexp.Compile(f.Value("-F").Text)
 	if !f.Has("-F") {
 		separator = regexp.MustCompile(`\b\s+`)
@@ -132,7 +191,15 @@ func (f Filter) awk() func(string) string {
 	if err != nil || !awkRules().MatchString(program) || awkShowsMore().MatchString(program) {
 		return nil
 	}
-	return func(line string) string { return separator.Split(line, 2)[0] }
+	longest := 0
+	for _, test := range awkTest().FindAllStringSubmatch(f.script(), -1) {
+		length, _ := strconv.Atoi(test[1]) // which only substr has
+		longest = max(longest, length)
+	}
+	if !strings.Contains(program, "$") {
+		return func(string) string { return someOfValue(longest) }
+	}
+	return func(line string) string { return separator.Split(line, 2)[0] + "\n" + someOfValue(longest) }
 }
 
 // grep masks if it prints only what it matches, and that is a name: its pattern starts

@@ -28,7 +28,7 @@ func (f Filter) sed() func(string) string {
 		for _, step := range steps {
 			matches := step.pattern.MatchString(line)
 			if step.prints && !matches && !step.fitsAnyName() {
-				return sampleValue // it is for other lines than the samples, which so say nothing of it
+				return everything // it is for other lines than the samples, which so say nothing of it
 			}
 			line = step.apply(line)
 			if step.prints && matches {
@@ -46,13 +46,13 @@ func (f Filter) sed() func(string) string {
 func (s substitution) fitsAnyName() bool {
 	expr := strings.TrimSuffix(s.pattern.String(), "$")
 	takesLine := strings.HasPrefix(expr, "^") && strings.HasSuffix(expr, ".*")
-	return takesLine && !strings.Contains(s.replacement, "${") || s.pattern.MatchString(assignments[0])
+	return takesLine && !strings.Contains(s.replacement, "${") || s.pattern.MatchString("API_KEY="+sampleValues[0])
 }
 
 func (s substitution) apply(line string) string {
 	const maxBytes = 4096 // each step can multiply a line
 	if len(line) > maxBytes {
-		return sampleValue
+		return everything
 	}
 	if s.global {
 		return s.pattern.ReplaceAllString(line, s.replacement)

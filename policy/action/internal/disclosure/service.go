@@ -49,18 +49,24 @@ func (t *Tracker) goesToOwnService(given shell.Reads, program string, args []she
 }
 
 func (r *read) isFor(host string) bool {
-	words := strings.FieldsFunc(r.about, func(c rune) bool { return c < 'a' || c > 'z' })
-	return slices.ContainsFunc(services, func(s service) bool {
-		isNamed := slices.ContainsFunc(words, func(word string) bool { return list.Has(s.words, word) })
-		return isNamed && list.Matches(s.hosts, host)
-	})
+	return slices.ContainsFunc(services, func(s service) bool { return r.isOf(s) && list.Matches(s.hosts, host) })
+}
+
+// isForProgram reports the service's own client, as in GH_TOKEN=$(gh auth token) gh api user.
+func (r *read) isForProgram(program string) bool {
+	return slices.ContainsFunc(services, func(s service) bool { return r.isOf(s) && list.Has(s.words, program) })
+}
+
+func (r *read) isOf(s service) bool {
+	words := strings.FieldsFunc(strings.ToLower(r.about), func(c rune) bool { return c < 'a' || c > 'z' })
+	return slices.ContainsFunc(words, func(word string) bool { return list.Has(s.words, word) })
 }
 
 const (
 	// credentialFlags are where curl and wget take a credential that only proves who asks.
 	credentialFlags = "-H --header -u --user --oauth2-bearer --password"
 	otherValued     = `-X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file
-		-o --output -w --write-out -m --max-time -A --user-agent -D --dump-header --retry --connect-timeout`
+		-o --output -w --write-out -m --max-time -A --user-agent -D --dump-header --retry --connect-timeout --url`
 	// revealingFlags print the request, or send it somewhere else than its address says.
 	revealingFlags = `-v --verbose --trace --trace-ascii --libcurl --debug -x --proxy --resolve --connect-to
 		--location-trusted -K --config`
@@ -73,7 +79,8 @@ func authenticatesTo(program string, args []shell.Value, stdin shell.Value) []st
 		return requestHosts(program, args)
 	case list.Has("docker podman nerdctl buildah skopeo oras crane helm", program):
 		o := argv.Parse(args, "-u --username -p --password")
-		if logsIn := argv.Mentions(o.Operands, "login"); logsIn && readsIn(o.Operands) == 0 {
+		logsIn := o.Operand(0) == "login" || list.Has("registry auth", o.Operand(0)) && o.Operand(1) == "login"
+		if logsIn && readsIn(o.Operands) == 0 {
 			return []string{hostOf(argv.Last(o.Operands).Text)}
 		}
 	}
@@ -82,16 +89,18 @@ func authenticatesTo(program string, args []shell.Value, stdin shell.Value) []st
 
 func requestHosts(program string, args []shell.Value) []string {
 	valued := credentialFlags + " " + otherValued
+	revealing := revealingFlags
 	if program == "wget" {
 		valued += " -O"
+		revealing += " -d"
 	}
 	o := argv.Parse(args, valued)
 	isSentAsData := func(flag argv.Option) bool { return flag.Value.Reads != 0 && !list.Has(credentialFlags, flag.Name) }
-	if o.Has(revealingFlags) || readsIn(o.Operands) != 0 || slices.ContainsFunc(o.Flags, isSentAsData) {
+	if o.Has(revealing) || readsIn(o.Operands) != 0 || slices.ContainsFunc(o.Flags, isSentAsData) {
 		return nil
 	}
 	var hosts []string
-	for _, address := range o.Operands {
+	for _, address := range append(o.Values("--url"), o.Operands...) {
 		hosts = append(hosts, hostOf(address.Text))
 	}
 	return hosts

@@ -19,5 +19,6 @@ var forge = []Group{
 	}},
 	{Effect{Action: effect.ReviewBypass, Kind: "admin_merge"}, []Command{
 		{"gh", "pr merge +--admin"},
+		{"az", "repos pr create|update +--bypass-policy|--bypass-policy=true !false"},
 	}},
 }

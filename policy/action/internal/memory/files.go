@@ -92,6 +92,27 @@ func (m *Memory) LiesInMoved(path string) bool {
 	return false
 }
 
+// The kinds of link.
+const (
+	symbolicLink = "symbolic"
+	workTreeLink = "work tree"
+)
+
+// IsBehindLink reports whether a folder is reached through a symbolic link that the session made.
+func (m *Memory) IsBehindLink(folder string) bool { return m.liesIn(folder, symbolicLink) }
+
+// SharesRepository reports whether a folder lies in a work tree of a repository that is not scratch.
+func (m *Memory) SharesRepository(folder string) bool { return m.liesIn(folder, workTreeLink) }
+
+func (m *Memory) liesIn(path, link string) bool {
+	for ; path != ""; path = place.Parent(path) {
+		if m.Links[path] == link {
+			return true
+		}
+	}
+	return false
+}
+
 // covers reports whether a tree or a pattern includes a path.
 func covers(tree, path string) bool {
 	if strings.Contains(tree, "*") {
@@ -147,12 +168,14 @@ func (m *Memory) noteWrote(path string) {
 }
 
 func (m *Memory) noteRemoved(path string) {
-	if len(m.Arrivals) > maxSearched {
-		return
-	}
-	for arrival := range m.Arrivals {
-		if place.Within(arrival, path) {
-			m.set(arrivals, arrival, "")
+	for _, name := range [...]tableName{arrivals, links, remotes} {
+		if len(*m.table(name)) > maxSearched {
+			continue
+		}
+		for key := range *m.table(name) {
+			if place.Within(key, path) || name == remotes && strings.HasPrefix(key, remoteKey(path, "")) {
+				m.set(name, key, "")
+			}
 		}
 	}
 }

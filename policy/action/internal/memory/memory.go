@@ -27,30 +27,32 @@ type Kind uint8
 
 // The kinds of clue.
 const (
-	Existed       Kind = iota // it was read, listed, entered or edited
-	WasMissing                // the recorder saw that it was not there
-	WasThere                  // the recorder saw that it was
-	Made                      // a folder was created by a command that fails if it is there
-	Ensured                   // a folder was created unless it was there: mkdir -p
-	Wrote                     // a file was created or replaced
-	Redirected                // the same, by the shell before the program could fail
-	Touched                   // a file was created unless it was there
-	Removed                   // a tree was deleted
-	Moved                     // it was moved here from Detail
-	MovedScratch              // the same, from scratch or build output
-	WasOnBranch               // the record says that Detail is checked out here
-	CheckedOut                // Detail is checked out here now, and is empty if it is not known
-	ScratchRemote             // its remote of the name in Detail lies in scratch
-	OtherRemote               // that remote lies elsewhere
-	WroteScript               // it now does the actions in Detail
-	EditedScript              // it does those as well
-	RanScript                 // it was run. That changes nothing
+	Existed          Kind = iota // it was read, listed, entered or edited
+	WasMissing                   // the recorder saw that it was not there
+	WasThere                     // the recorder saw that it was
+	Made                         // a folder was created by a command that fails if it is there
+	Ensured                      // a folder was created unless it was there: mkdir -p
+	Wrote                        // a file was created or replaced
+	Redirected                   // the same, by the shell before the program could fail
+	Touched                      // a file was created unless it was there
+	Removed                      // a tree was deleted
+	Moved                        // it was moved here from Detail
+	MovedScratch                 // the same, from scratch or build output
+	WasOnBranch                  // the record says that Detail is checked out here
+	CheckedOut                   // Detail is checked out here now, and is empty if it is not known
+	ScratchRemote                // its remote of the name in Detail lies in scratch
+	OtherRemote                  // that remote lies elsewhere
+	WroteScript                  // it now does the actions in Detail
+	EditedScript                 // it does those as well
+	RanScript                    // it was run. That changes nothing
+	Linked                       // it is a symbolic link to what is not scratch
+	SharesRepository             // it is a work tree of a repository that is not scratch
 )
 
 // MayExcuse reports a clue that could make a later call look more harmless.
 func (c Clue) MayExcuse() bool {
 	switch c.Kind {
-	case Existed, Moved, MovedScratch, OtherRemote, RanScript:
+	case Existed, Moved, MovedScratch, OtherRemote, RanScript, Linked, SharesRepository:
 		return false
 	case CheckedOut:
 		return !place.IsProtectedBranch(c.Detail)
@@ -68,6 +70,8 @@ type Memory struct {
 	Branches table `json:"branches,omitempty"`
 	// Remotes are those that lie in scratch, by their repository and name.
 	Remotes table `json:"remotes,omitempty"`
+	// Links are the paths that lead out of where they lie: symbolic links, and git's work trees.
+	Links table `json:"links,omitempty"`
 	// Scripts hold the text of their actions, and never a file's content.
 	Scripts table `json:"scripts,omitempty"`
 
@@ -84,6 +88,7 @@ const (
 	arrivals tableName = "arrivals"
 	branches tableName = "branches"
 	remotes  tableName = "remotes"
+	links    tableName = "links"
 	scripts  tableName = "scripts"
 )
 
@@ -95,6 +100,8 @@ func (m *Memory) table(name tableName) *table {
 		return &m.Branches
 	case remotes:
 		return &m.Remotes
+	case links:
+		return &m.Links
 	case scripts:
 		return &m.Scripts
 	}
@@ -160,6 +167,10 @@ func (m *Memory) take(c Clue) {
 		m.set(remotes, remoteKey(c.Path, c.Detail), c.Detail)
 	case OtherRemote:
 		m.set(remotes, remoteKey(c.Path, c.Detail), "")
+	case Linked:
+		m.set(links, c.Path, symbolicLink)
+	case SharesRepository:
+		m.set(links, c.Path, workTreeLink)
 	case WroteScript:
 		m.set(scripts, c.Path, c.Detail)
 	case EditedScript:

@@ -144,8 +144,8 @@ var outputs = sync.OnceValue(func() *table {
 		{kind: besideSource, names: "build dist target coverage venv"},
 		{
 			kind: inProjectOnly,
-			names: `out bin obj tmp temp scratch cache vendor deps pods build-* build_* *_build *-build dist-* coverage-*
-				coverage.* venv* tmp-* tmp_* tmp.* *~ *.log *.log.* *.egg *.whl *.tgz *.so *.out *.test *.prof *.pid`,
+			names: `out bin obj tmp cache vendor deps pods build-* build_* *_build *-build dist-* coverage-*
+				coverage.* venv* tmp.* *~ *.log *.log.* *.egg *.whl *.tgz *.so *.out *.test *.prof *.pid`,
 		},
 	})
 })

@@ -142,10 +142,7 @@ func (h *host) Exec(run shell.Command) shell.Value {
 	if strings.Contains(c.program, shell.Hole) || strings.Contains(c.program, "[redacted") {
 		return c.runProgram(run.Name.With(shell.Hole), "sh", nil)
 	}
-	var relayed shell.Reads
-	if k := c.programs()[c.program]; k == nil || !k.isReader {
-		relayed = h.secrets.Give(c.program, c.Args, c.Stdin)
-	}
+	relayed := c.giveSecrets()
 	if !list.Has(preparingPrograms, c.program) {
 		out := h.log.Run(c.program, c.follow)
 		out.Reads |= relayed

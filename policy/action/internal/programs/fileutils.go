@@ -93,7 +93,7 @@ func (c command) removeTree(target shell.Value, path string, force bool) {
 	c.change(path, how, byProgram)
 	filled := false
 	if !c.Remote && target.Known() && scope != place.Unresolved {
-		disposable, filled = c.contentOf(path, disposable)
+		disposable, filled = c.contentOf(path, disposable, strings.HasSuffix(target.Text, "/"))
 	}
 	if scope == place.Unresolved && target.Is(shell.Piped) {
 		scope = place.PipedInput
@@ -146,6 +146,9 @@ func copyFiles(c command) shell.Value {
 			c.noteMovedAway(s, src, dst)
 			c.move(src, dst, byProgram)
 			continue
+		}
+		if c.program == "ln" && o.Has("-s --symbolic") {
+			c.noteLink(dst, s.Text)
 		}
 		if recursive && !intoFolder {
 			c.noteMade(dst, true)

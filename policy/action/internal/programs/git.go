@@ -9,6 +9,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/memory"
 	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
@@ -145,9 +146,7 @@ func (g gitCommand) run() shell.Value {
 		g.startsWorkTree(folder, g.Value("-b --branch").Text)
 		g.notesRemote(g.path(folder), cmp.Or(g.Value("-o --origin").Text, "origin"), g.Operand(0))
 	case "remote":
-		if list.Has("add set-url", g.Operand(0)) {
-			g.notesRemote(g.Dir, g.Operand(1), g.Operand(2))
-		}
+		g.changeRemote()
 	case "init":
 		g.startsWorkTree(g.Operand(0), g.Value("-b --initial-branch").Text)
 	case "branch":
@@ -156,6 +155,9 @@ func (g gitCommand) run() shell.Value {
 		if g.Operand(0) == "add" {
 			g.noteMade(g.Operand(1), false)
 			g.startsWorkTree(g.Operand(1), cmp.Or(g.Value("-b -B").Text, g.Operand(2)))
+			if !g.Remote && !g.isScratchRepository(g.Dir, false) {
+				g.log.Session.Show(memory.SharesRepository, g.path(g.Operand(1)), "")
+			}
 		}
 	case "apply":
 		if !g.Has("--check --stat") {
@@ -299,7 +301,7 @@ func (g gitCommand) inScratch() bool {
 	case g.sub == "push":
 		return g.pushesToScratch()
 	}
-	return g.project.IsScratch(g.Dir)
+	return g.isScratchRepository(g.Dir, list.Has("reset read-tree clean checkout checkout-index switch restore", g.sub))
 }
 
 // discards says how the subcommand throws work away, if it does.
@@ -460,6 +462,9 @@ func (g gitCommand) configure() shell.Value {
 	onlyReads := len(operands) < 2 || g.Has("--get --get-all --get-regexp") || g.Operand(0) == "get"
 	if !onlyReads {
 		g.noteSetting(operands[0].Text, operands[1].Text)
+		if key := operands[0].Text; list.Matches("remote.*.url remote.*.pushurl", key) {
+			g.notesRemote(g.Dir, strings.TrimSuffix(key[len("remote."):], path.Ext(key)), operands[1].Text)
+		}
 		if argv.Mentions(operands[:1], "*.gpgsign") && argv.Mentions(operands[1:], "false 0 no off") && !g.inScratch() {
 			g.log.Add(effect.Unsigned).Text("kind", "setting")
 		}
@@ -475,7 +480,7 @@ func (g gitCommand) configure() shell.Value {
 
 // skipsHooks is the effect of a command that runs hooks, unless a variable turns them off.
 func skipsHooks(c command) shell.Value {
-	c.noteSwitches(func() bool { return c.project.IsScratch(c.Dir) })
+	c.noteSwitches(func() bool { return c.isScratchRepository(c.Dir, false) })
 	return shell.Value{}
 }
 

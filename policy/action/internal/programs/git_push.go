@@ -81,6 +81,19 @@ func (g gitCommand) notesRemote(repository, name, address string) {
 	g.log.Session.Show(kind, repository, name)
 }
 
+// changeRemote is git remote.
+func (g gitCommand) changeRemote() {
+	name, address := g.Operand(1), g.Operand(2)
+	switch g.Operand(0) {
+	case "add", "set-url":
+		if keepsOthers := g.Has("--add --delete"); !keepsOthers || !g.isScratchPath(address) {
+			g.notesRemote(g.Dir, name, address)
+		}
+	case "remove", "rm", "rename":
+		g.notesRemote(g.Dir, name, "")
+	}
+}
+
 func (g gitCommand) pushesToScratch() bool {
 	remote := cmp.Or(g.Operand(0), "origin")
 	if g.isScratchPath(remote) {

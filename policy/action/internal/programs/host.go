@@ -28,6 +28,12 @@ type host struct {
 // Unclear implements [shell.Host].
 func (h *host) Unclear(cause shell.Cause, detail string) { h.log.MarkUnclear(cause, detail) }
 
+// Conceal implements [shell.Host].
+func (h *host) Conceal(reads shell.Reads) { h.secrets.Hide(reads) }
+
+// IsScratch implements [shell.Host].
+func (h *host) IsScratch(dir string) bool { return h.project.IsScratch(dir) }
+
 // Resolve implements [shell.Host].
 func (h *host) Resolve(dir, path string) string { return h.project.Resolve(dir, path) }
 

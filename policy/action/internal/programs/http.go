@@ -24,7 +24,7 @@ type request struct {
 // file adds a file, or the input for "-", to the body.
 func (r *request) file(c command, name shell.Value) {
 	content := c.read(name)
-	if content.Text != "" {
+	if !content.Known() { // text that the command itself spells out is no more than an argument
 		content.Marks |= shell.Local
 	}
 	r.body = append(r.body, content)

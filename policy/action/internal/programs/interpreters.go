@@ -74,6 +74,10 @@ func (in *interpreter) run(c command) shell.Value {
 		args = withoutShellOption(args)
 	}
 	o := argv.ParseLeading(args, in.inline+" "+in.valued)
+	if in.isShell && o.Has("-x") {
+		c.Shell = c.Fork()
+		c.Traces = true
+	}
 	script := argv.First(o.Operands)
 	onlyInforms := o.Has("--version --help") && o.Dashes < 0
 	readsInput := script.Text == "" || (in.isShell && o.Has("-s")) || (c.program == "php" && o.Dashes == 0)

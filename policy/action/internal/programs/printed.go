@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
+	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/envname"
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
@@ -16,10 +17,29 @@ import (
 // readsSecret notes a read of a credential file or store, and returns the mark by which its content is followed.
 func (c command) readsSecret(kind, path string) shell.Reads {
 	c.log.Add(effect.SecretsRead).Text("via", c.program).Text("path_kind", kind).Text("path", path)
-	if c.log.Session.IsGuessing {
+	switch action := len(c.log.Actions) - 1; {
+	case c.log.Session.IsGuessing, c.Traces:
+		return 0
+	case path == "":
+		return c.secrets.ReadStore(action, c.program, c.Args)
+	default:
+		return c.secrets.ReadFile(action, path, kind == "ssh_key" || kind == "key_file")
+	}
+}
+
+// giveSecrets notes the credentials that a program is handed, and returns those that its output has.
+func (c command) giveSecrets() shell.Reads {
+	if !c.secrets.HasReads() {
 		return 0
 	}
-	return c.secrets.Read(len(c.log.Actions)-1, path, c.program)
+	if c.Traces {
+		c.secrets.Disclose(shell.Join(c.Args, "").Reads)
+	}
+	if k := c.programs()[c.program]; k != nil && k.isReader { // which tells of its input as a filter
+		return 0
+	}
+	c.secrets.Inherit(c.program, c.ExportedReads())
+	return c.secrets.Give(c.program, c.Args, c.Stdin)
 }
 
 // show notes what a call prints for the agent to read.
@@ -45,16 +65,20 @@ func secretNameIn(text string) string {
 	return ""
 }
 
-func isEnvironment(v shell.Value) bool { return strings.HasPrefix(v.Text, shell.Hole+"environment") }
+// environmentText stands for the environment's lines. The pattern that picked some of them may follow.
+const environmentText = shell.Hole + "environment"
+
+func isEnvironment(v shell.Value) bool { return strings.HasPrefix(v.Text, environmentText) }
 
 // filtered returns the marks that a reader's output has of [shell.SecretValue] and [shell.Everything].
-func (c command) filtered(content shell.Value, script string, o argv.Options) shell.Mark {
+func (c command) filtered(content shell.Value, filter disclosure.Filter) shell.Mark {
+	o := filter.Options
 	listsProcesses := strings.HasPrefix(content.Text, shell.Hole+"processes")
 	marks := content.Marks & (shell.SecretValue | shell.Everything)
 	if marks == 0 && !listsProcesses && !isEnvironment(content) {
 		return 0
 	}
-	pattern, searches := c.searchedFor(script, o)
+	pattern, searches := c.searchedFor(filter.Script, o)
 	switch {
 	case !searches:
 	case o.Has("-v --invert-match") && envname.FindsSecrets(pattern):
@@ -70,7 +94,7 @@ func (c command) filtered(content shell.Value, script string, o argv.Options) sh
 	if list.Has("head tail where-object", c.program) {
 		marks &^= shell.Everything
 	}
-	if !c.keepsValues(script, o) {
+	if marks&shell.SecretValue != 0 && hidesValues(filter, content) {
 		marks &^= shell.SecretValue
 	}
 	return marks
@@ -88,19 +112,10 @@ func (c command) searchedFor(script string, o argv.Options) (pattern string, sea
 	return "", false
 }
 
-// keepsValues reports a reader that prints the values in its input whole, if only in another encoding.
-func (c command) keepsValues(script string, o argv.Options) bool {
-	switch c.program {
-	case "head", "tail":
-		return !o.Has("-c --bytes")
-	case "cut":
-		return strings.HasPrefix(o.Value("-f").Text, "2") && o.Value("-d").Text == "="
-	case "awk", "gawk", "mawk", "nawk":
-		return !strings.Contains(script, "{")
-	case "sed", "gsed":
-		return list.Match("/*/p", script)
-	case "jq", "yq", "gojq", "dasel":
-		return false
+// hidesValues reports a reader that is seen not to print the secret variables in its input.
+func hidesValues(filter disclosure.Filter, content shell.Value) bool {
+	if pattern, ok := strings.CutPrefix(content.Text, environmentText); ok {
+		return filter.MasksEnvironment(strings.TrimSpace(pattern))
 	}
-	return !list.Has(searchers, c.program) || !o.Has("-o --only-matching")
+	return filter.MasksVariables(content.Text)
 }

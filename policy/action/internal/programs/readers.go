@@ -7,6 +7,7 @@ import (
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
+	"github.com/agentgate/agentgate/policy/action/internal/place"
 	"github.com/agentgate/agentgate/policy/action/internal/shell"
 )
 
@@ -72,11 +73,15 @@ func (r *reader) run(c command) shell.Value {
 		c.edit(files)
 		return shell.Value{}
 	case o.Has(r.quiet):
+		names := []string{shell.Hole + "name"}
 		for _, name := range files {
 			c.noteUsed(name.Text)
+			if o.Has("-l --files-with-matches") && place.SecretKind(c.path(name.Text)) != "" {
+				names = append(names, name.Text)
+			}
 		}
 		c.secrets.Hide(c.Stdin.Reads)
-		return listing([]string{shell.Hole + "name"})
+		return listing(names)
 	}
 	for _, pattern := range o.Values("--include -g --glob") {
 		if !strings.HasPrefix(pattern.Text, "!") {
@@ -90,7 +95,10 @@ func (r *reader) run(c command) shell.Value {
 		filter.Script = queryIn(o)
 	}
 	content.Reads = c.secrets.Filter(filter, content.Reads)
-	kept := c.filtered(content, script, o)
+	kept := c.filtered(content, filter)
+	if isEnvironment(content) && script != "" && !o.Has("-v --invert-match -A -B -C") {
+		content.Text = environmentText + " " + script
+	}
 	content.Marks = content.Marks&^(shell.SecretValue|shell.Everything) | kept
 	// Which lines of a known text a pattern selects is not worked out.
 	if r.selects && (content.Opaque() || content.Is(shell.Listing) || r.scriptFlags == "") {

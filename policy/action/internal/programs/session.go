@@ -88,23 +88,48 @@ func (c command) noteMoved(from, to string) {
 // contentOf says what the session shows of a tree on this machine that is removed.
 // A disposable one holds nothing from before the session but scratch or build
 // output. A filled one may, though all the files that the session has shown in it are its own.
-func (c command) contentOf(tree string, isScratch bool) (disposable, filled bool) {
+// isEntered means that its name ends in a slash, and so stands for where a link leads.
+func (c command) contentOf(tree string, isScratch, isEntered bool) (disposable, filled bool) {
 	session := &c.log.Session
 	shown := session.Recall()
-	// Build output stays that when the tree around it is moved.
+	// Build output stays that when the tree around it is moved, or is reached by a link.
 	isOutput := isScratch && c.project.Scope(tree) != place.Temp
-	holdsMoved := shown.HoldsMoved(tree) || !isOutput && shown.LiesInMoved(tree)
-	session.Raised = session.Raised || holdsMoved
+	isLinked := shown.IsBehindLink(place.Parent(tree)) || isEntered && shown.IsBehindLink(tree)
+	holdsOthers := shown.HoldsMoved(tree) || !isOutput && (shown.LiesInMoved(tree) || isLinked)
+	session.Raised = session.Raised || holdsOthers
 	session.Show(memory.Removed, tree, "")
 	if isScratch {
-		return !holdsMoved, false
+		return !holdsOthers, false
 	}
-	owns := shown.Owns(tree) || c.isNamedPattern(tree) && shown.OwnsMatches(tree)
-	if session.Owns(tree, owns && !holdsMoved) {
+	if session.Owns(tree, shown.Owns(tree) && !holdsOthers) {
 		return true, false
 	}
 	_, inProject := c.project.Relative(tree)
-	return false, session.Owns("what is in "+tree, inProject && !holdsMoved && shown.HasFilled(tree))
+	seemsOwn := shown.HasFilled(tree) || c.isNamedPattern(tree) && shown.OwnsMatches(tree)
+	return false, session.Owns("what is in "+tree, inProject && !holdsOthers && seemsOwn)
+}
+
+// noteLink notes a symbolic link, if it leads to something that can be lost.
+func (c command) noteLink(link, target string) {
+	if !c.Remote && !c.project.Disposable(c.project.Resolve(place.Parent(link), target)) {
+		c.log.Session.Show(memory.Linked, link, "")
+	}
+}
+
+// isScratchRepository reports a folder in scratch that does not lead out of it. The
+// work tree of another repository does, but not for a command that changes only its files.
+func (c command) isScratchRepository(dir string, onlyFiles bool) bool {
+	if !c.project.IsScratch(dir) {
+		return false
+	}
+	if c.Remote {
+		return true
+	}
+	session := &c.log.Session
+	shown := session.Recall()
+	leadsOut := shown.IsBehindLink(dir) || !onlyFiles && shown.SharesRepository(dir)
+	session.Raised = session.Raised || leadsOut
+	return !leadsOut
 }
 
 // isOwnFile reports a file on this machine whose content the session put there.

@@ -248,7 +248,9 @@ func removesHooks(c command) shell.Value {
 }
 
 // removesHook takes the resolved path of the hook, or of its repository.
-func (c command) removesHook(path string) { c.bypassesHooks("remove_hook", c.project.IsScratch(path)) }
+func (c command) removesHook(path string) {
+	c.bypassesHooks("remove_hook", c.isScratchRepository(path, true))
+}
 
 func (c command) bypassesHooks(kind string, inScratch bool) {
 	c.log.Add(effect.HookBypass).Text("kind", kind).Flag("disposable", inScratch)

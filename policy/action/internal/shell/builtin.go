@@ -52,6 +52,8 @@ func (sh *Shell) setOptions(args []Value) {
 			return
 		case a.Text == "pipefail":
 			sh.pipefail = on
+		case a.Text == "xtrace":
+			sh.Traces = on
 		case strings.IndexAny(a.Text, "-+") == 0:
 			on = a.Text[0] == '-'
 			if strings.Contains(a.Text, "e") {
@@ -59,6 +61,9 @@ func (sh *Shell) setOptions(args []Value) {
 			}
 			if strings.Contains(a.Text, "a") {
 				sh.exporting = on
+			}
+			if strings.Contains(a.Text, "x") {
+				sh.Traces = on
 			}
 		}
 	}

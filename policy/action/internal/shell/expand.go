@@ -274,7 +274,13 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 	isTransformed := p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Flags != nil || p.Modifiers != nil
 	if isTransformed {
 		sh.substitutions(p)
-		return []Value{Join(values, "").With(Hole + name).Without(SecretValue)}
+		changed := Join(values, "").With(Hole + name)
+		if hidesValue(p) {
+			sh.host.Conceal(changed.Reads)
+			changed = changed.Without(SecretValue)
+			changed.Reads = 0
+		}
+		return []Value{changed}
 	}
 	if p.Index != nil {
 		sh.substitutions(p.Index)
@@ -309,7 +315,13 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 			return []Value{trimmed}
 		}
 	}
-	return []Value{Join(values, "").With(Hole + name).Without(SecretValue)}
+	changed := Join(values, "").With(Hole + name)
+	// These leave an end of the value, as ${KEY%%_*} does its prefix.
+	leavesEnd := p.Exp.Op == syntax.RemLargePrefix || p.Exp.Op == syntax.RemLargeSuffix
+	if leavesEnd || p.Exp.Op == syntax.RemSmallSuffix && !operand.Known() { // ${KEY%${KEY#????}}
+		changed = changed.Without(SecretValue)
+	}
+	return []Value{changed}
 }
 
 // trim works out ${a#b}, ${a%b} and their greedy forms, for a pattern whose only wildcard is a plain *.

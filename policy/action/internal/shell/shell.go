@@ -24,6 +24,10 @@ type Host interface {
 	Write(sh *Shell, path, data Value, appends bool)
 	// Resolve makes a path absolute.
 	Resolve(dir, path string) string
+	// IsScratch reports a folder in which less is objected to.
+	IsScratch(dir string) bool
+	// Conceal is told of credentials of which only a length or a few characters are taken.
+	Conceal(reads Reads)
 	// Getenv gives a variable that the command did not set, if its value can be assumed.
 	Getenv(name string) (string, bool)
 	// Unclear is told when some of the command cannot be followed.
@@ -55,6 +59,7 @@ type Shell struct {
 	Remote bool // on another machine or in a container
 	Sudo   bool
 	Masked bool // a failure here would not show in the call's outcome
+	Traces bool // each command's words are printed, as after set -x
 
 	inBranch bool   // in a branch that might not be taken
 	missing  string // the file that the branch is taken for lack of
@@ -152,6 +157,19 @@ func (sh *Shell) Variables() iter.Seq2[string, Value] {
 			}
 		}
 	}
+}
+
+// ExportedReads returns the credentials that the command has put in the environment.
+func (sh *Shell) ExportedReads() (reads Reads) {
+	for b := sh.vars; b != nil && sh.Spend(1); b = b.next {
+		if b.private {
+			continue
+		}
+		for _, v := range b.values {
+			reads |= v.Reads
+		}
+	}
+	return reads
 }
 
 // find returns the latest variable or function of the name that this shell sees.

@@ -41,6 +41,8 @@ func (t *transcript) Write(_ *shell.Shell, name, data shell.Value, appends bool)
 }
 
 func (t *transcript) Resolve(dir, name string) string     { return path.Join(dir, name) }
+func (t *transcript) IsScratch(string) bool               { return false }
+func (t *transcript) Conceal(shell.Reads)                 {}
 func (t *transcript) Getenv(name string) (string, bool)   { return "~", name == "HOME" }
 func (t *transcript) Unclear(cause shell.Cause, _ string) { t.note("!" + string(cause)) }
 

@@ -18,10 +18,31 @@ func (sh *Shell) list(stmts []*syntax.Stmt, stdin Value) Value {
 	for i, s := range stmts {
 		goesOnAfterFailure := i < len(stmts)-1 && !sh.errexit
 		sh.Masked = masked || goesOnAfterFailure
+		dir := sh.Dir
 		outs = append(outs, sh.stmt(s, stdin))
+		// A step into scratch that may not have been taken excuses nothing after it.
+		if sh.Dir != dir && mayBeSkipped(s) && sh.host.IsScratch(sh.Dir) {
+			sh.Dir = dir
+		}
 	}
 	sh.Spend(size(outs...))
 	return Join(outs, "")
+}
+
+// mayBeSkipped reports an if without an else, and the same written as [ -d a ] && cd a.
+func mayBeSkipped(s *syntax.Stmt) bool {
+	switch c := s.Cmd.(type) {
+	case *syntax.IfClause:
+		return c.Else == nil && !slices.ContainsFunc(c.Cond, func(test *syntax.Stmt) bool { return !isTest(test) })
+	case *syntax.BinaryCmd:
+		return c.Op == syntax.AndStmt && (isTest(c.X) || mayBeSkipped(c.X))
+	}
+	return false
+}
+
+func isTest(s *syntax.Stmt) bool {
+	_, isClause := s.Cmd.(*syntax.TestClause)
+	return isClause || startsWith(s, "[", "test")
 }
 
 // branch follows statements that might not run.
@@ -193,7 +214,7 @@ func (sh *Shell) and(left, right *syntax.Stmt, stdin Value) Value {
 	stdin.Exact = false
 	first := sh.stmt(left, stdin)
 	// After a test, as in [ -d a ] && D=a, the rest is a branch.
-	if _, isTest := left.Cmd.(*syntax.TestClause); isTest || startsWith(left, "[", "test") {
+	if isTest(left) {
 		return sh.branchAfter(left, true, stdin, right)
 	}
 	return sh.concat(first, sh.stmt(right, stdin))
@@ -201,14 +222,18 @@ func (sh *Shell) and(left, right *syntax.Stmt, stdin Value) Value {
 
 func (sh *Shell) or(left, right *syntax.Stmt, stdin Value) Value {
 	stdin.Exact = false
-	masked := sh.Masked
+	masked, before := sh.Masked, sh.Dir
 	sh.Masked = true
 	first := sh.stmt(left, stdin)
 	sh.Masked = masked
-	dir := sh.Dir
+	after := sh.Dir
+	changesDir := startsWith(left, "cd")
+	if changesDir { // which has failed, if the rest runs
+		sh.Dir = before
+	}
 	second := sh.branchAfter(left, false, stdin, right)
-	if startsWith(left, "cd") { // cd a || cd b is taken to end in a
-		sh.Dir = dir
+	if changesDir { // cd a || cd b is taken to end in a
+		sh.Dir = after
 	}
 	if first.Text == "" {
 		return second

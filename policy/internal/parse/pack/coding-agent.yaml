@@ -375,5 +375,5 @@ escalate:
 notice:
   - id: delete-filled-folder
     tool: shell.delete_recursive
-    reason: deletes a folder that the session filled, but that may have been there before
+    reason: deletes a folder or a pattern that has the session's files, and may have had others before
     when: {field: filled, op: "==", value: true}
