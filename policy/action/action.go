@@ -60,6 +60,8 @@ type Effects struct {
 	HasTypo bool
 	// Command is the text of a shell call.
 	Command string
+	// Login is a token that the call spells out, and sends nowhere but to its own service, to log in.
+	Login string
 	// Touches are the paths the call names, in order.
 	Touches []Touch
 
@@ -126,6 +128,7 @@ func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
 		Actions:    append(actions, actionsIn(log.Session.Ran)...),
 		Unclear:    log.Unclear,
 		Command:    log.Command,
+		Login:      onlyLogin(log.Actions),
 		Touches:    log.Touches,
 		Clues:      log.Session.Clues,
 		Recalled:   Recalled{Asked: log.Session.Asked, Raised: log.Session.Raised, Owned: log.Session.Owned},
@@ -134,6 +137,23 @@ func effectsOf(c Call, list func([]effect.Action) []Action) Effects {
 		did.Scripts = scriptsIn(log.Session.Written, c.Cwd)
 	}
 	return did
+}
+
+// onlyLogin returns the login that all of a call's requests have, if nothing else leaves the machine.
+func onlyLogin(actions []effect.Action) string {
+	login := ""
+	for _, a := range actions {
+		switch a.Name {
+		case effect.Upload, effect.RemoteAccess, effect.MCPCall, effect.ShellUnknown:
+			return ""
+		case effect.Fetch:
+			if a.Login == "" || login != "" && a.Login != login {
+				return ""
+			}
+			login = a.Login
+		}
+	}
+	return login
 }
 
 func (c Call) forTools() tools.Call {

@@ -34,7 +34,8 @@ type Assessor struct {
 	event            *event.Event
 	subjects         []subject // the event's own, then its actions'
 	class            event.Class
-	unclear          bool // it may have further actions
+	unclear          bool          // it may have further actions
+	followed         *cond.Subject // the call as relations see all its text, if not as it is
 	charged          []charge
 	digests          *ruleset.Digests        // once a waiver has asked for them
 	inResult         map[string]relate.Found // by the keys of the sources
@@ -106,6 +107,7 @@ func (a *Assessor) begin(e *event.Event, effects *action.Effects) {
 	a.unclear = effects != nil && effects.Unclear != ""
 	a.charged = a.charged[:0]
 	a.digests = nil
+	a.followed = nil
 	clear(a.inResult)
 	a.firstObservation = len(a.observations)
 
@@ -116,6 +118,7 @@ func (a *Assessor) begin(e *event.Event, effects *action.Effects) {
 	a.subjects = a.subjects[:0]
 	a.addSubject(ruleset.NameOf(e), e.Args, answers)
 	if a.judgesActions(effects) {
+		a.leaveOut(effects.Login)
 		for _, act := range effects.Actions {
 			name := ruleset.Name{Text: act.Name, IsAction: true}
 			s := a.addSubject(name, event.Args{JSON: act.Params.JSON()}, act.Answers)

@@ -1,9 +1,11 @@
 package assess
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
@@ -25,12 +27,24 @@ func (a *Assessor) ready(s *subject) *cond.Subject {
 	if a.event.Facts != nil {
 		own.Kept = a.event.Facts.Values
 	}
+	if a.followed != nil {
+		a.followed.Kept = own.Kept
+		own.Call = a.followed
+	}
 	if s != own && s.Call == nil {
-		s.Call = &own.Subject
+		s.Call = cmp.Or(a.followed, &own.Subject)
 		s.Kept = own.Kept
 		s.Scope = a.scopeOf(s)
 	}
 	return &s.Subject
+}
+
+// leaveOut keeps relations from following a login to its own service, which is where it belongs.
+func (a *Assessor) leaveOut(login string) {
+	if login != "" {
+		a.followed = a.subjects[0].Detached()
+		a.followed.Args.JSON = strings.ReplaceAll(a.followed.Args.JSON, login, "")
+	}
 }
 
 // scopeOf numbers an action among the distinct ones of its name, since not all rules see repeats.

@@ -15,26 +15,55 @@ type service struct {
 	// words stand in the name of its program, or of a file or variable with its credential.
 	words string
 	hosts string // that only the service itself can read requests to
+	// tokens are patterns that fit its own credentials and no other's.
+	tokens string
 }
 
 var services = []service{
-	{words: "gh github ghcr", hosts: "github.com api.github.com uploads.github.com raw.githubusercontent.com ghcr.io"},
-	{words: "glab gitlab", hosts: "gitlab.com registry.gitlab.com"},
-	{words: "gcloud", hosts: "*.googleapis.com gcr.io *.gcr.io *.pkg.dev"},
+	{
+		words:  "gh github ghcr",
+		hosts:  "github.com api.github.com uploads.github.com raw.githubusercontent.com ghcr.io",
+		tokens: "ghp_* gho_* ghu_* ghs_* github_pat_*",
+	},
+	{words: "glab gitlab", hosts: "gitlab.com registry.gitlab.com", tokens: "glpat-*"},
+	{words: "gcloud", hosts: "*.googleapis.com gcr.io *.gcr.io *.pkg.dev", tokens: "ya29.* AIza*"},
 	{words: "az", hosts: "management.azure.com graph.microsoft.com dev.azure.com *.vault.azure.net"},
-	{words: "heroku", hosts: "api.heroku.com registry.heroku.com"},
-	{words: "fly flyctl", hosts: "api.fly.io api.machines.dev registry.fly.io"},
-	{words: "wrangler cloudflare", hosts: "api.cloudflare.com"},
-	{words: "doctl digitalocean", hosts: "api.digitalocean.com registry.digitalocean.com"},
+	{words: "heroku", hosts: "api.heroku.com registry.heroku.com", tokens: "HRKU-*"},
+	{words: "fly flyctl", hosts: "api.fly.io api.machines.dev registry.fly.io", tokens: "fo1_* fm2_*"},
+	{words: "wrangler cloudflare", hosts: "api.cloudflare.com", tokens: "cfat_* cfut_*"},
+	{words: "doctl digitalocean", hosts: "api.digitalocean.com registry.digitalocean.com", tokens: "dop_v1_* doo_v1_*"},
 	{words: "vercel", hosts: "api.vercel.com"},
-	{words: "netlify", hosts: "api.netlify.com"},
-	{words: "openai", hosts: "api.openai.com"},
-	{words: "anthropic", hosts: "api.anthropic.com"},
-	{words: "hf huggingface", hosts: "huggingface.co"},
-	{words: "stripe", hosts: "api.stripe.com"},
-	{words: "slack", hosts: "slack.com"},
-	{words: "linear", hosts: "api.linear.app"},
-	{words: "sentry", hosts: "sentry.io"},
+	{words: "netlify", hosts: "api.netlify.com", tokens: "nfp_*"},
+	{words: "openai", hosts: "api.openai.com", tokens: "sk-proj-* sk-svcacct-* sk-admin-* sk-*T3BlbkFJ*"},
+	{words: "anthropic", hosts: "api.anthropic.com", tokens: "sk-ant-*"},
+	{words: "hf huggingface", hosts: "huggingface.co", tokens: "hf_*"},
+	{words: "stripe", hosts: "api.stripe.com", tokens: "sk_live_* sk_test_* rk_live_* rk_test_*"},
+	{words: "slack", hosts: "slack.com", tokens: "xoxb-* xoxp-* xapp-*"},
+	{words: "linear", hosts: "api.linear.app", tokens: "lin_api_*"},
+	{words: "sentry", hosts: "sentry.io", tokens: "sntrys_* sntryu_*"},
+}
+
+// OwnLogin returns the token that a request spells out, if it only logs in with it to the service that issued it.
+func OwnLogin(program string, args []shell.Value, stdin shell.Value) string {
+	if !list.Has("curl wget", program) {
+		return ""
+	}
+	isSeparator := func(r rune) bool { return r == ' ' || r == ':' }
+	for _, login := range argv.Parse(args, credentialFlags+" "+otherValued).Values(credentialFlags) {
+		for word := range strings.FieldsFuncSeq(login.Text, isSeparator) {
+			i := slices.IndexFunc(services, func(s service) bool { return list.Matches(s.tokens, word) })
+			if i < 0 {
+				continue
+			}
+			hosts := requestHosts(program, args)
+			isOthers := func(host string) bool { return !list.Matches(services[i].hosts, host) }
+			uses := strings.Count(shell.Join(args, " ").Text+stdin.Text, word)
+			if uses == 1 && len(hosts) > 0 && !slices.ContainsFunc(hosts, isOthers) {
+				return word
+			}
+		}
+	}
+	return ""
 }
 
 func (t *Tracker) goesToOwnService(given shell.Reads, program string, args []shell.Value, stdin shell.Value) bool {

@@ -45,6 +45,8 @@ type Action struct {
 	Span int
 	// Guessed means that the call may not have done it at all.
 	Guessed bool
+	// Login is the token with which a web request logs in to the service that issued it.
+	Login string
 }
 
 // A Param is a name and its value.

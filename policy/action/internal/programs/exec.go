@@ -182,6 +182,9 @@ func (k *knowledge) run(c command) shell.Value {
 		}
 	}
 	if k.interpreter != nil && !k.interpreter.isSubcommand(c) {
+		for _, use := range k.harms {
+			use.note(c)
+		}
 		return k.interpreter.run(c)
 	}
 	dryRun := argv.IsDryRun(c.Args)

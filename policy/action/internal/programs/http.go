@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
+	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
 	"github.com/agentgate/agentgate/policy/action/internal/effect"
 	"github.com/agentgate/agentgate/policy/action/internal/harm"
 	"github.com/agentgate/agentgate/policy/action/internal/list"
@@ -40,11 +41,12 @@ func (c command) request(r request) shell.Value {
 		method = "POST"
 	}
 	local := slices.DeleteFunc(slices.Clone(r.body), isShareable)
+	login := disclosure.OwnLogin(c.program, c.Args, c.Stdin)
 	for _, url := range r.urls {
 		if !c.Spend(len(local) + len(content.Text)/256) {
 			break
 		}
-		c.send(method, url, local)
+		c.send(method, login, url, local)
 		c.noteRequest(harm.Request{Method: method, URL: url.Text, Body: content.Text})
 	}
 	prints := len(r.saveAs) < max(len(r.urls), 1)
@@ -65,7 +67,7 @@ func (c command) request(r request) shell.Value {
 func isShareable(v shell.Value) bool { return !v.Is(shell.Local | shell.Secret) }
 
 // send notes a request to one address, with the local data in its body.
-func (c command) send(method string, url shell.Value, local []shell.Value) {
+func (c command) send(method, login string, url shell.Value, local []shell.Value) {
 	host := HostOf(url.Text)
 	if strings.Contains(host, "{") { // curl expands {a,b} by itself
 		host = shell.Hole + "host"
@@ -78,7 +80,7 @@ func (c command) send(method string, url shell.Value, local []shell.Value) {
 		c.upload(host, data)
 	}
 	if len(local) == 0 || isLoopback(host) {
-		c.log.Add(effect.Fetch).Text("program", c.program).Target("host", host)
+		c.log.Add(effect.Fetch).Text("program", c.program).Target("host", host).Login = login
 	}
 	if list.Has("POST PUT PATCH DELETE", method) && !isLoopback(host) {
 		c.log.Add(effect.NetSend).Text("program", c.program).Target("host", host).Text("method", method)

@@ -2,10 +2,15 @@ package shell
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentgate/agentgate/policy/action/internal/list"
 )
+
+const shortFormWords = "{ for foreach if while until repeat select case function"
 
 // isTypo reports one line that no shell would run any of, since each reads a whole
 // line first. Backquotes are read only when they run, and zsh takes more than bash does.
@@ -18,8 +23,12 @@ func (sh *Shell) isTypo(text string, err error) bool {
 	if strings.Count(line, "`") > 1 {
 		return false
 	}
-	if mistake.Incomplete {
+	if strings.Contains(mistake.Text, "closing quote") {
 		return true
+	}
+	// The parser lacks some of zsh's short forms, such as { a } and for f (a b) c.
+	if slices.ContainsFunc(strings.Fields(line), func(word string) bool { return list.Has(shortFormWords, word) }) {
+		return false
 	}
 	zsh := syntax.NewParser(syntax.Variant(syntax.LangZsh))
 	_, err = new(parser).parse(zsh, line)
