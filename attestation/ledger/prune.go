@@ -85,7 +85,7 @@ func (t *Tail) expired() ([]part, error) {
 		return nil, err
 	}
 	var own, others []part
-	var size int64
+	size := w.fullSize() // of the current file, by the time that this runs again
 	kept, count := map[string]bool{}, 1
 	for _, entry := range slices.Backward(entries) {
 		p, ok := parsePart(entry.Name())

@@ -30,13 +30,13 @@ const maxWait = 10 * time.Second
 // the process. [Writer.Sync] flushes it to the disk.
 type Writer struct {
 	Dir string
-	// RotateAt is in bytes; 0 means [defaultRotateAt].
+	// RotateAt is in bytes; 0 means [defaultRotateAt]. It is at most a quarter of KeepBytes.
 	RotateAt int64
 	// RotateAfter, if set, also begins a new file once the current one is that old.
 	RotateAfter time.Duration
 	// KeepFiles, KeepFor and KeepBytes, if set, remove the oldest files whenever a
-	// new one is begun. The chain records what was removed. KeepBytes bounds the
-	// files that are complete, so the folder can be larger by the current one.
+	// new one is begun. The chain records what was removed. KeepBytes is for all
+	// files, and leaves room for the new one to fill.
 	KeepFiles int
 	KeepFor   time.Duration
 	KeepBytes int64
@@ -175,7 +175,7 @@ func (t *Tail) Append(events ...[]byte) error {
 	switch {
 	case t.file == nil:
 		err = t.begin()
-	case t.size >= cmp.Or(t.writer.RotateAt, defaultRotateAt), t.isOld():
+	case t.size >= t.writer.fullSize(), t.isOld():
 		err = t.rotate()
 	}
 	if err != nil {
@@ -186,6 +186,15 @@ func (t *Tail) Append(events ...[]byte) error {
 		return err
 	}
 	return t.prune()
+}
+
+// fullSize is small enough for retention by size to keep most of what it may.
+func (w *Writer) fullSize() int64 {
+	size := cmp.Or(w.RotateAt, defaultRotateAt)
+	if w.KeepBytes > 0 {
+		return min(size, max(1, w.KeepBytes/4))
+	}
+	return size
 }
 
 // isOld goes by when the file was named as the current one, which is when it was begun.

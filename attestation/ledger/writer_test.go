@@ -200,15 +200,14 @@ func TestAnOldFileIsRotated(t *testing.T) {
 }
 
 func TestRetentionBySize(t *testing.T) {
-	w := &ledger.Writer{Dir: newDir(t), RotateAt: 1, KeepBytes: 2000}
-	for n := range 30 {
+	const most, longestLine = 8000, 500
+	w := &ledger.Writer{Dir: newDir(t), KeepBytes: most}
+	for n := range 150 {
 		must(t, w.Append(event(n)))
-	}
-	chains, text := verified(t, w.Dir)
-	current, err := os.ReadFile(w.CurrentFile())
-	must(t, err)
-	if complete := len(text) - len(current); !chains[0].Pruned || complete > 2000 || complete < 1000 {
-		t.Errorf("%d bytes in %+v", complete, chains)
+		chains, text := verified(t, w.Dir)
+		if len(text) > most+longestLine || n > 100 && (!chains[0].Pruned || len(text) < most/2) {
+			t.Fatalf("after %d events, %d bytes in %+v", n, len(text), chains)
+		}
 	}
 }
 

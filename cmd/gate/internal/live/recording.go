@@ -35,7 +35,7 @@ func (r *recording) addFlags(cmd *cobra.Command) {
 			&r.RotateAt, sizeUnits, "500KB or 32MB"),
 		cli.Amount("rotate-after", "AGE", "also go on in a new file at this age, such as 1d",
 			&r.RotateAfter, ageUnits, "12h or 1d"),
-		cli.Amount("keep-size", "SIZE", "on beginning a file, remove the oldest until the rest fit in this size",
+		cli.Amount("keep-size", "SIZE", "remove the oldest files, to keep the ledger within this size",
 			&r.KeepBytes, sizeUnits, "500MB or 2GB"),
 		cli.Amount("keep-files", "N", "on beginning a file, remove all but the newest N (default keep all)",
 			&r.KeepFiles, countUnits, "10"),
