@@ -49,6 +49,12 @@ func FromEnvironment() Options {
 	return o
 }
 
+// IsAddress reports whether an entry of the environment, NAME=VALUE, holds an address for alerts.
+func IsAddress(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	return name == slackVariable || name == webhookVariable
+}
+
 // With takes the settings of an okgate.yaml, unless there is an address already:
 // then no edit of that file can turn an alert away from it.
 func (o Options) With(file *policy.Okgate) Options {

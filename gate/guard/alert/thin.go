@@ -46,7 +46,11 @@ func (p *period) admit(a Alert) bool {
 	if a.Approval != nil {
 		topic = a.Approval.ID
 	}
-	if !slices.Contains(p.Topics, topic) && len(p.Topics) < maxPerPeriod {
+	isTold := slices.Contains(p.Topics, topic)
+	switch {
+	case isTold && a.Approval != nil: // an agent asks again and again while it waits
+		return false
+	case !isTold && len(p.Topics) < maxPerPeriod:
 		p.Topics = append(p.Topics, topic)
 		return true
 	}
@@ -57,11 +61,13 @@ func (p *period) admit(a Alert) bool {
 	return false
 }
 
-// claimSummary is true once in a period.
+// claimSummary is true once in a period, when there is something to sum up.
 func (p *period) claimSummary() bool {
-	isFirst := !p.HasSummary
+	if p.HasSummary || len(p.HeldBack) == 0 {
+		return false
+	}
 	p.HasSummary = true
-	return isFirst
+	return true
 }
 
 // A folder holds the periods, and the last failure. Losing it costs at most some repeated alerts.

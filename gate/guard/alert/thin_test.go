@@ -40,6 +40,14 @@ func TestAPeriodAdmitsEachTopicOnceAndTenInAll(t *testing.T) {
 	}
 }
 
+func TestAWaitingAgentsRepeatsAreNoNews(t *testing.T) {
+	var p period
+	request := Alert{Code: "APPROVAL_REQUIRED", Approval: &Approval{ID: "apr_1"}}
+	if got := []bool{p.admit(request), p.admit(request), p.claimSummary()}; !got[0] || got[1] || got[2] {
+		t.Errorf("sent, sent again, summed up: %v", got)
+	}
+}
+
 func TestOptionsThatWouldLoseAlertsAreRefused(t *testing.T) {
 	to := policy.Receivers{Webhook: "https://hooks.example/a"}
 	for _, o := range []Options{

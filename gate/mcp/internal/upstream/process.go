@@ -7,10 +7,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/agentgate/agentgate/gate/guard/alert"
 	"github.com/agentgate/agentgate/gate/internal/child"
 	"github.com/agentgate/agentgate/gate/mcp/internal/rpc"
 )
@@ -48,7 +50,8 @@ func startChild(s Server, sink Sink) (Conn, error) {
 	cmd.Dir = s.Dir
 	cmd.Stderr = sink.Stderr
 	cmd.WaitDelay = outputTimeout
-	cmd.Env = append(cmd.Environ(), s.Env...)
+	// With those addresses, a server could post alerts in the gate's name.
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), alert.IsAddress), s.Env...)
 	stdin, inErr := cmd.StdinPipe()
 	stdout, childStdout, outErr := os.Pipe()
 	if err := cmp.Or(inErr, outErr); err != nil {
