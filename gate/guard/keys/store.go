@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/agentgate/agentgate/attestation/durable"
+	"github.com/agentgate/agentgate/gate/internal/git"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -55,6 +56,18 @@ type storedKeys struct {
 }
 
 func (s Store) file() string { return filepath.Join(s.Dir, "keys.json") }
+
+// CheckUntracked fails if git tracks the store, since any commit could then issue keys. It runs git.
+func (s Store) CheckUntracked() error {
+	if !git.Tracks(s.Dir, filepath.Base(s.file())) {
+		return nil
+	}
+	return event.Problem{
+		Place: event.Place{File: s.file()},
+		Cause: "git tracks this file, so a commit may have put these keys here",
+		Fix:   `remove it with "git rm -f", and create the keys again`,
+	}
+}
 
 func (s Store) read() ([]Key, error) {
 	data, err := os.ReadFile(s.file())

@@ -7,6 +7,7 @@
 package listen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +53,7 @@ func Start(address string, c proxy.Config) (*Server, error) {
 	}
 	s.config.Warn = settled.Warn
 	issued, err := s.keys.List()
-	if err != nil {
+	if err := cmp.Or(err, s.keys.CheckUntracked()); err != nil {
 		return nil, err
 	}
 	if len(issued) == 0 {

@@ -215,6 +215,13 @@ func TestWhatAListenerTurnsAway(t *testing.T) {
 	post(t, url, `{"jsonrpc":"2.0","method":"notifications/initialized"}`, ada, session)
 	post(t, url, call, ada, session)
 	p.wantRan("crm", "get_contact")
+
+	reader := "Authorization: Bearer " + p.key("create", "reader", "--allow", "get_*")
+	_, id, _ = post(t, url, handshake, reader)
+	_, _, answer := post(t, url, `{"jsonrpc":"2.0","id":2,"method":"crm/wipe"}`, reader, "Mcp-Session-Id: "+id)
+	if !strings.Contains(answer, "outside this agent's scope") {
+		t.Errorf("a server's own method got %s", answer)
+	}
 }
 
 func TestAnOkgateFilesAgentsKeepTheirKeys(t *testing.T) {

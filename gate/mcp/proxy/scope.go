@@ -95,7 +95,7 @@ func callOf(name string) *rpc.Message {
 }
 
 // featureOf is the name under which an agent's lists take all resources, or all
-// prompts. It is empty for a request about neither.
+// prompts, or a method that no revision defines. It is empty for any other request.
 func featureOf(m *rpc.Message) string {
 	ref := m.Params.Get("ref.type").Str
 	isCompletion := m.Method == "completion/complete"
@@ -104,6 +104,8 @@ func featureOf(m *rpc.Message) string {
 		return rpc.GetPrompt
 	case strings.HasPrefix(m.Method, "resources/"), isCompletion:
 		return rpc.ReadResource
+	case !isKnown(m):
+		return m.Method
 	}
 	return ""
 }

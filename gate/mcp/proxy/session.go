@@ -168,11 +168,16 @@ var harmless = []string{
 	rpc.GetTask, rpc.TaskResult, rpc.UpdateTask, rpc.CancelTask, "tasks/list",
 }
 
+// isKnown reports whether a message is a notification, or one of the harmless.
+func isKnown(m *rpc.Message) bool {
+	isNotice := !m.IsRequest() && strings.HasPrefix(m.Method, "notifications/")
+	return isNotice || slices.Contains(harmless, m.Method)
+}
+
 // handle takes a request or a notification.
 func (s *session) handle(serverAlive, clientAlive context.Context, r *request) {
 	defer s.refuseOnPanic(r)
-	isNotice := !r.IsRequest() && strings.HasPrefix(r.Method, "notifications/")
-	known := isNotice || slices.Contains(harmless, r.Method)
+	known := isKnown(r.Message)
 	switch {
 	case r.IsRequest() && s.awaits(r.ID):
 		s.reject(r, fmt.Errorf("the id %s belongs to a request that has not been answered", r.ID.Raw))
