@@ -93,6 +93,7 @@ linters:
             - github.com/agentgate/agentgate/gate/ledger
             - github.com/agentgate/agentgate/gate/trace
             - github.com/agentgate/agentgate/gate/outbox
+            - github.com/agentgate/agentgate/gate/guard/alert
           deny: [{pkg: github.com/agentgate/agentgate/gate, desc: the guard knows no front}]
   exclusions:
     rules:
