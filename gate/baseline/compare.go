@@ -67,7 +67,7 @@ func Apply(before *Run, j *policy.Judgement) *Comparison {
 	undecided := undecidedRules(j)
 	for i, f := range j.Findings {
 		f.InBaseline = f.Objects()
-		for _, r := range findings[i].Reasons {
+		for _, r := range findings[i].objections() {
 			switch {
 			case changeOf(findings[i].kindOf(r), before, now).IsWorse():
 				f.InBaseline = false

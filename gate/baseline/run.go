@@ -10,6 +10,7 @@ package baseline
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/policy"
@@ -54,6 +55,7 @@ type finding struct {
 	Count    int      `json:"count"`
 	Sessions int      `json:"sessions"`
 	Reasons  []reason `json:"reasons"`
+	Also     []reason `json:"also"`
 }
 
 type reason struct {
@@ -68,12 +70,25 @@ func findingOf(f *policy.Finding) finding {
 		Tool: f.Tool.String(), Kind: f.Kind.String(), Verdict: f.Verdict.String(),
 		Denied: f.Denied, Count: f.Count, Sessions: f.Sessions,
 	}
-	for _, r := range f.Reasons {
-		out.Reasons = append(out.Reasons, reason{
+	out.Reasons = reasonsOf(f.Reasons)
+	out.Also = reasonsOf(f.Also)
+	return out
+}
+
+func reasonsOf(all []policy.Reason) []reason {
+	var reasons []reason
+	for _, r := range all {
+		reasons = append(reasons, reason{
 			Rule: r.Rule.String(), Action: r.Action, Text: r.Text.String(), Unchecked: r.Unchecked,
 		})
 	}
-	return out
+	return reasons
+}
+
+// objections has every rule that fired, or a known refusal would hide a new one on the same call.
+func (f *finding) objections() []reason {
+	also := slices.DeleteFunc(slices.Clone(f.Also), func(r reason) bool { return r.Unchecked })
+	return slices.Concat(f.Reasons, also)
 }
 
 func (f *finding) kindOf(r reason) kind {
@@ -96,7 +111,7 @@ func ruleIdentity(r reason) string {
 func newRun(sessions int, findings []finding) *Run {
 	run := &Run{sessions: sessions, kinds: map[kind]*occurrences{}}
 	for _, f := range findings {
-		for _, r := range f.Reasons {
+		for _, r := range f.objections() {
 			k := f.kindOf(r)
 			if run.kinds[k] == nil {
 				run.kinds[k] = &occurrences{reason: r.Text}
