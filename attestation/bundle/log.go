@@ -206,6 +206,8 @@ type Entry struct {
 	Outcome string    `json:"outcome,omitempty"`
 	// ArgsDigest is the [Digest] of the arguments, if they were captured.
 	ArgsDigest string `json:"params_digest,omitempty"`
+	// ApprovedBy are the people who approved the call, as the ledger has them.
+	ApprovedBy []string `json:"approved_by,omitempty"`
 	// Verdict is nil for a line that was not judged.
 	*Verdict
 }
@@ -219,6 +221,9 @@ type Verdict struct {
 	// Waived are the rules that would have objected but for a waiver.
 	Waived    []string `json:"waived,omitempty"`
 	Unchecked bool     `json:"unchecked,omitzero"`
+	// Also are the other rules that fired on a refused call, and Notices those that only remark on a call.
+	Also    []string `json:"also,omitempty"`
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Add appends a record of a line that the log does not have. A line that it has

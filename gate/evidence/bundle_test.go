@@ -70,6 +70,28 @@ func TestABundleHoldsNoArgumentAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestABundleSaysWhoApprovedAndWhatWasNoticed(t *testing.T) {
+	dir := t.TempDir()
+	rules := testkit.WriteFile(t, filepath.Join(dir, "rules.yaml"), []byte(`version: 1
+tools: {pay: {reversibility: two_way, risk: low, escalate: [{when: {field: n, op: ">", value: 5}}]}}
+notice: [{id: any-payment, tool: pay}]`))
+	run := testkit.WriteFile(t, filepath.Join(dir, "run.jsonl"), chainedByHand(`{"tool":"pay","approved_by":["ada"],"params":{"n":9}}`))
+	if r, made, err := evidence.CreateBundle(t.Context(), gate.Config{Events: []string{run}, Rules: rules}, planIn(dir)); err != nil || made == nil {
+		t.Fatalf("%+v, %v", r, err)
+	}
+	z, err := zip.OpenReader(planIn(dir).Out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = z.Close() }()
+	records, _ := fs.ReadFile(z, "records.jsonl")
+	for _, want := range []string{`"approved_by":["ada"]`, `"notices":["any-payment"]`} {
+		if !strings.Contains(strings.ReplaceAll(string(records), `\"`, `"`), want) {
+			t.Errorf("the bundle lacks %s:\n%s", want, records)
+		}
+	}
+}
+
 func TestBundlesMadeAtOnceDoNotFork(t *testing.T) {
 	dir := t.TempDir()
 	sizes := make([]int64, 6)

@@ -87,7 +87,11 @@ func (l *ledgerLines) takeVerdicts(j *policy.Judgement) {
 		if verdicts[f] == nil {
 			verdicts[f] = verdictOf(f)
 		}
-		l.byPlace[call.Place].Verdict = verdicts[f]
+		entry := l.byPlace[call.Place]
+		entry.Verdict = verdicts[f]
+		for _, name := range call.ApprovedBy {
+			entry.ApprovedBy = append(entry.ApprovedBy, publicName(name.String()))
+		}
 	}
 }
 
@@ -101,12 +105,22 @@ func verdictOf(f *policy.Finding) *bundle.Verdict {
 	v := &bundle.Verdict{Decision: decisions[f.Verdict], Approvals: f.Approvals, Unchecked: f.Unchecked}
 	for _, reason := range f.Reasons {
 		v.Reasons = append(v.Reasons, reason.Text.String())
-		v.Rules = append(v.Rules, publicName(reason.Rule.String()))
 	}
+	v.Rules = rulesOf(f.Reasons)
+	v.Also = rulesOf(f.Also)
+	v.Notices = rulesOf(f.Notices)
 	for _, waived := range f.Waived {
 		v.Waived = append(v.Waived, publicName(waived.Rule.String()))
 	}
 	return v
+}
+
+func rulesOf(reasons []policy.Reason) []string {
+	var rules []string
+	for _, reason := range reasons {
+		rules = append(rules, publicName(reason.Rule.String()))
+	}
+	return rules
 }
 
 // inOrder lists each ledger's lines as recorded, the oldest ledger first. Names
