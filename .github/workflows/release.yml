@@ -31,6 +31,8 @@ jobs:
           go-version: "1.26"
           check-latest: true
           cache: false # nothing that another job wrote goes into a release
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
+      - run: .ci/install-recorders
       - run: .ci/release "$VERSION"
         env:
           VERSION: ${{ inputs.version }}

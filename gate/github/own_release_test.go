@@ -37,9 +37,17 @@ type releaseJob struct {
 	latest string
 }
 
+// packageTools build the recorder packages.
+var packageTools = []string{"clients/js/node_modules", "testdata/recorders/environments"}
+
 func newReleaseOfOurOwn(t *testing.T) *releaseJob {
 	for _, tool := range []string{"gh", "git", "jq", "skopeo"} {
 		testkit.Need(t, tool)
+	}
+	for _, folder := range packageTools {
+		if _, err := os.Stat(testkit.Root(folder)); err != nil {
+			testkit.Unavailable(t, folder+" is missing: run .ci/install-recorders")
+		}
 	}
 	images := startRegistry(t)
 	j := &releaseJob{machine: newMachine(t, images), runner: newRunner(t), sigstore: newFakeSigstore(t), checkout: t.TempDir(), remote: t.TempDir()}
@@ -63,6 +71,9 @@ func (j *releaseJob) copySource(goImage, runImage string) {
 		git init -q -b main && git add -Af && git -c user.name=test -c user.email=test@example.com commit -qm "The source"
 		git init -q --bare -b main "$3" && git remote add origin "$3" && git push -q origin main`
 	j.output("bash", "-ec", script, "copy", testkit.Root(), j.checkout, j.remote, goImage, runImage)
+	for _, folder := range packageTools {
+		j.output("ln", "-sn", testkit.Root(folder), filepath.Join(j.checkout, folder))
+	}
 }
 
 // api adds to the fake GitHub what gh needs to make a release. Publishing makes it immutable.
@@ -210,7 +221,8 @@ func (j *releaseJob) verifyAssets(version string) string {
 	}
 	r.write(filepath.Join(folder, "root.jsonl"), j.sigstore.trustedRoot(false))
 	const trust = " --trusted-root root.jsonl --certificate-identity " + workflowURL + " --certificate-oidc-issuer " + oidcIssuer
-	files := fmt.Sprintf("gate_%s_linux_amd64.tar.gz gate_%[1]s_linux_arm64.tar.gz checksums.txt action.yml image-index.json release.jsonl", version[1:])
+	files := fmt.Sprintf("gate_%s_linux_amd64.tar.gz gate_%[1]s_linux_arm64.tar.gz agentgate-recorder-%[1]s.tgz agentgate_recorder-*.whl "+
+		"checksums.txt action.yml image-index.json release.jsonl", version[1:])
 	result := r.shell(folder, 0, "gate verify "+files+" --attestation agentgate.sigstore.json --format json"+trust)
 	r.contains(result, `"gate_version": "`+version+`"`, j.commitAt(version+"^"))
 	r.contains(r.read(folder, "release.jsonl"), j.commitAt(version), runtime.Version())

@@ -16,18 +16,13 @@ import (
 	"github.com/agentgate/agentgate/gate/setup/sdks"
 )
 
-// installed is the path of something that .ci/install-recorders installs.
+// installed is the path of something that .ci/install installs.
 func installed(t testing.TB, path string) string {
 	t.Helper()
 	if _, err := os.Stat(testkit.Root(path)); err != nil {
-		testkit.Unavailable(t, path+" is missing: run .ci/install-recorders")
+		testkit.Unavailable(t, path+" is missing: run .ci/install")
 	}
 	return testkit.Root(path)
-}
-
-// environment is the folder of an environment's programs.
-func environment(t testing.TB, name string) string {
-	return installed(t, "testdata/recorders/environments/"+name+"/bin")
 }
 
 func must(t testing.TB, err error) {
@@ -39,7 +34,7 @@ func must(t testing.TB, err error) {
 
 // newWorld has a copy of a package's source in the home folder, and of its tests in the repository.
 func newWorld(t testing.TB, language, tests string, sources ...string) (w *liveagent.World, source string) {
-	tools := environment(t, "tools")
+	tools := installed(t, "testdata/recorders/environments/tools/bin")
 	w = liveagent.NewWithoutAgents(t)
 	w.Env = append(w.Env, "PATH="+w.Bin+":"+tools+":/usr/bin:/bin")
 	source = filepath.Join(w.Home, "source")
@@ -140,7 +135,7 @@ func TestPythonPackage(t *testing.T) {
 	serveModel(t, w)
 	succeed(t, w, liveagent.Command{Words: []string{"python", "-m", "pytest", "-q", "test_recorder.py"}})
 	for _, sdk := range []string{"openai-agents", "langgraph"} {
-		python := filepath.Join(environment(t, sdk), "python")
+		python := installed(t, "testdata/sdks/python/"+sdk+"/bin/python")
 		runSnippet(t, w, python, sdk+".py", "requirements.txt", sdk)
 		succeed(t, w, liveagent.Command{Words: []string{python, "-m", "unittest", "discover", sdk}})
 	}
