@@ -96,7 +96,7 @@ func (c *Collector) add(r *record) {
 	c.receipt.cover(r.Time)
 	switch r.Kind {
 	case event.Prompt:
-		if !c.hasGoal.Load() && !isSubagent(&r.Event) {
+		if !c.hasGoal.Load() && !r.IsOfSubagent() {
 			c.receipt.Goal = r.summary()
 			c.hasGoal.Store(!c.receipt.Goal.IsZero())
 		}

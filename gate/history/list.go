@@ -115,7 +115,7 @@ func (l *lister) entryOf(e *event.Event) *Entry {
 
 func (entry *Entry) add(e *event.Event) {
 	entry.cover(e.Time)
-	if isSubagent(e) {
+	if e.IsOfSubagent() {
 		return
 	}
 	if entry.actor == "" && e.Actor != "" {

@@ -155,6 +155,3 @@ func (r *record) wasStopped() bool { return r.Outcome == event.Denied || r.Outco
 func (r *record) mayHaveActed() bool {
 	return !r.wasStopped() && (r.Outcome != event.Failed || r.effects.Command != "")
 }
-
-// isSubagent marks an event whose prompt is another agent's, not the user's goal.
-func isSubagent(e *event.Event) bool { return strings.HasPrefix(e.Actor, "subagent ") }

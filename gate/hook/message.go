@@ -107,6 +107,9 @@ func (m *message) toEvent(g *guard.Guard) event.Event {
 	switch m.stage {
 	case prompted:
 		e.Kind, e.Args = event.Prompt, event.TextArgs(m.Get("prompt").String())
+		if id := m.Get("agent_id").Str; id != "" {
+			e.Actor = event.Subagent(id)
+		}
 	case sessionStart, turnEnd, sessionEnd:
 		e.Kind, e.Tool = event.Checkpoint, checkpoints[m.stage]
 	case beforeCall:

@@ -282,3 +282,46 @@ func TestResultsPastWhatMemoryHoldsKeepTheirPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestASubagentsPromptIsMarked(t *testing.T) {
+	hears := func(text string) []string {
+		return []string{"gen_ai.operation.name", "chat", "gen_ai.input.messages", `[{"role":"user","content":"` + text + `"}]`}
+	}
+	for name, c := range map[string]struct{ content, want string }{
+		"spans": {
+			span("t", "a", "", 1, hears("user")...) + span("t", "b", "", 2, toolRun("ask_helper", "", "{}")...) +
+				span("t", "c", "b", 3, hears("agent")...),
+			"user:false agent:true ",
+		},
+		"Claude Code": {
+			`{"type":"user","sessionId":"s","isSidechain":true,"message":{"role":"user","content":"agent"}}`, "agent:true ",
+		},
+		"Codex": {
+			`{"type":"session_meta","payload":{"id":"b","source":{"subagent":{"thread_spawn":{"parent_thread_id":"a"}}}}}` + "\n" +
+				`{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"agent"}]}}`,
+			"agent:true ",
+		},
+		"Gemini CLI": {
+			`{"sessionId":"b","projectHash":"p","kind":"subagent"}` + "\n" + `{"id":"1","type":"user","content":"agent"}`, "agent:true ",
+		},
+		"opencode": {
+			`{"info":{"id":"ses_b","parentID":"ses_a"},"messages":[{"info":{"role":"user","sessionID":"ses_b"},"parts":[{"type":"text","text":"agent"}]}]}`,
+			"agent:true ",
+		},
+	} {
+		file := filepath.Join(t.TempDir(), "trace")
+		if err := os.WriteFile(file, []byte(c.content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		events, _ := readAll(trace.Options{Wants: func(kind event.Kind) bool { return kind == event.Prompt }}, file)
+		got := ""
+		for _, e := range events {
+			if e.Kind == event.Prompt {
+				got += fmt.Sprint(e.Args.Text(), ":", e.IsOfSubagent(), " ")
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -167,7 +167,9 @@ func (s Session) read(withText bool) (events []event.Event, problem error) {
 	for i := range events {
 		e := &events[i]
 		e.Session = s.ID
-		e.Actor = string(s.Agent)
+		if e.Kind != event.Prompt || !e.IsOfSubagent() {
+			e.Actor = string(s.Agent)
+		}
 		e.Cwd = cmp.Or(e.Cwd, s.Folder)
 		if tops[e.Cwd] == "" {
 			tops[e.Cwd] = project.Root(e.Cwd)

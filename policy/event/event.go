@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 	"time"
 )
 
@@ -120,3 +121,13 @@ const (
 
 // Outcomes lists them all.
 func Outcomes() []Outcome { return []Outcome{Ran, Failed, Denied, Faked} }
+
+const subagent = "subagent"
+
+// Subagent is the [Event.Actor] of an agent that another has started. Its id may be unknown.
+func Subagent(id string) string { return strings.TrimSpace(subagent + " " + id) }
+
+// IsOfSubagent reports an event whose prompts are another agent's words, and not the user's.
+func (e *Event) IsOfSubagent() bool {
+	return e.Actor == subagent || strings.HasPrefix(e.Actor, subagent+" ")
+}

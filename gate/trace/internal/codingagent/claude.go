@@ -217,7 +217,7 @@ var claudeRefusals = []string{
 
 func (c *claudeRecord) decodeMessage() {
 	if c.agent != "" || c.parentCall != "" || c.isSubagent {
-		c.Actor = strings.TrimSpace("subagent " + cmp.Or(c.agent, c.parentCall))
+		c.Actor = event.Subagent(cmp.Or(c.agent, c.parentCall))
 		c.provideSubagent()
 	}
 	if c.team != "" && c.teammate != "" { // one that runs as a session of its own

@@ -37,6 +37,7 @@ type codexRecord struct {
 	format.Decoded
 	// What the record says of those after it.
 	thread, parentThread, folder, model string
+	isSubagent                          bool
 	// tokens end a request to the model: its own counts, and the totals so far.
 	tokens  gjson.Result
 	script  *codexScript
@@ -53,6 +54,7 @@ func readCodexRollout(f format.File) {
 		Advice:    "a code-mode script does not show what it ran; upgrade Codex, which then records each inner call",
 	})
 	var thread, parentThread, folder string
+	var isSubagent bool
 	var requests codexRequests
 	var start format.Context
 	scripts := newCodexScripts(log)
@@ -64,7 +66,11 @@ func readCodexRollout(f format.File) {
 	}, func(c *codexRecord) {
 		if c.thread != "" && c.thread != parentThread { // a fork repeats its parent's header
 			thread, parentThread = c.thread, c.parentThread
+			isSubagent = c.isSubagent
 			c.Provides(codexThread(thread))
+		}
+		if isSubagent {
+			c.DelegatePrompts(thread)
 		}
 		folder = cmp.Or(c.folder, folder)
 		c.Report()
@@ -145,6 +151,7 @@ func (c *codexRecord) decode(v gjson.Result) {
 	case kind == "session_meta":
 		c.thread = payload.Get("id").Str
 		c.parentThread = jsonval.First(payload, "forked_from_id", "source.subagent.thread_spawn.parent_thread_id").Str
+		c.isSubagent = payload.Get("source.subagent").Exists()
 		c.folder = payload.Get("cwd").Str
 		c.Branch = payload.Get("git.branch").Str
 	case kind == "turn_context":

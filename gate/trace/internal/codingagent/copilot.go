@@ -122,7 +122,7 @@ func (e *copilotEvent) decodeSubagent(agent string, data gjson.Result) {
 		if id == "" {
 			continue
 		}
-		e.Actor = "subagent " + id
+		e.Actor = event.Subagent(id)
 		if e.kind == "assistant.message" || e.kind == "tool.execution_start" {
 			e.Provides(copilotSubagent(id))
 		}

@@ -93,7 +93,7 @@ func decodeCursorSubagent(d *format.Decoded, taskID string, result gjson.Result)
 		d.NeedsSubagent(agent, fix, format.CursorSubagent(agent))
 	}
 	for i, step := range steps {
-		d.Actor = "subagent " + cmp.Or(agent, taskID)
+		d.Actor = event.Subagent(cmp.Or(agent, taskID))
 		id := cmp.Or(step.Get("toolCallId").Str, fmt.Sprintf("%s.%d", taskID, i+1))
 		decodeCursorCall(d, id, step, false)
 		decodeCursorCall(d, id, step, true)

@@ -33,6 +33,7 @@ func readGeminiSession(f format.File) {
 	log := format.StartLog(f, join.LogStyle{Restates: true, UniqueIDs: true})
 	session := ""
 	starts := geminiStarts{}
+	isSubagent := f.Stream().Sample.First().Get("kind").Str == "subagent"
 	stream.EachRecord(f.Stream(), []string{"messages", "$set.messages"}, func(r stream.Record) format.Decoded {
 		d := format.NewDecoded(f, r.Line)
 		d.Session = cmp.Or(r.Get("sessionId").Str, r.Above("sessionId").Str)
@@ -46,6 +47,9 @@ func readGeminiSession(f format.File) {
 			session = d.Session
 			d.Provides(geminiSession(session))
 			f.Follow(format.Literal(session) + "/*.json*") // its subagents
+		}
+		if isSubagent {
+			d.DelegatePrompts(session)
 		}
 		for i := range d.Mentions {
 			d.Mentions[i].Session = session

@@ -53,6 +53,9 @@ func readOpencode(f format.File) {
 		case jsonval.Has(r.Result, "info.role", "parts"):
 			d.Cwd = r.Above("info.directory").Str
 			decodeOpencodeMessage(d, r.Get("info"), r.Get("parts"))
+			if r.Above("info.parentID").Str != "" {
+				d.DelegatePrompts(d.Session)
+			}
 		case part.IsObject():
 			d.Session = r.Get("sessionID").Str
 			d.Time = d.ReadTime(r.Get("timestamp"))

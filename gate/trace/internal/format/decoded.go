@@ -73,6 +73,15 @@ func (d *Decoded) Mention(role join.Role, id, tool string, args event.Args) *joi
 	return m
 }
 
+// DelegatePrompts marks the prompts so far as those that an agent gave to this subagent.
+func (d *Decoded) DelegatePrompts(subagent string) {
+	for i := range d.Mentions {
+		if m := &d.Mentions[i]; m.Kind == event.Prompt {
+			m.Actor = strings.Clone(event.Subagent(subagent))
+		}
+	}
+}
+
 // Call adds a request to use a tool.
 func (d *Decoded) Call(id, tool string, args event.Args) *join.Mention {
 	if strings.TrimSpace(tool) == "" {

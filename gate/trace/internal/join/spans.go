@@ -223,6 +223,7 @@ func (j *spanJoiner) finish() {
 		call.conclude()
 	}
 	j.approveResumedTurns(calls)
+	j.delegatePrompts()
 	j.deliver()
 }
 

@@ -41,6 +41,30 @@ func (j *spanJoiner) deliver() {
 	j.emitResults(running)
 }
 
+// delegatePrompts marks those within a tool's span, as when an agent is another's tool.
+func (j *spanJoiner) delegatePrompts() {
+	isPrompt := func(e *evidence) bool { return e.kind == event.Prompt }
+	if !slices.ContainsFunc(j.held, isPrompt) {
+		return
+	}
+	tools := map[uint64]string{} // by spanKey
+	for _, e := range j.held {
+		if e.kind == event.ToolCall && e.isToolSpan() && e.call().isCall && e.span != identity.Hash("") {
+			tools[spanKey(e.trace, e.span)] = e.call().name
+		}
+	}
+	for _, e := range j.held {
+		if !isPrompt(e) {
+			continue
+		}
+		j.tree.eachAbove(e.place(), func(key uint64) {
+			if name, isTool := tools[key]; isTool {
+				e.actor = event.Subagent(name)
+			}
+		})
+	}
+}
+
 // deliveredTexts are the prompts and responses that each conversation has had.
 type deliveredTexts struct {
 	inTraces identity.Set
