@@ -25,6 +25,9 @@ type Options struct {
 	AllActs bool
 	// AllEffects works out what each call did, even if no rule names an action.
 	AllEffects bool
+	// ResultsFollow tells a [Live] that it gets the result of each call that it lets run, before the
+	// agent does. A call that is still running has then given the agent nothing.
+	ResultsFollow bool
 }
 
 func (o Options) now() time.Time {

@@ -105,6 +105,7 @@ func (l *Live) Decide(e *event.Event, outcomeOf func(*Decision) event.Outcome) (
 		// The outcome that a result carries is its call's. The result itself has happened.
 		if outcome := outcomeOf(decision); e.Kind == event.ToolCall {
 			step.Outcome = outcome
+			step.HasResult = outcome == "" && l.options.ResultsFollow
 		}
 	})
 	return decision, nil

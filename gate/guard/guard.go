@@ -59,6 +59,8 @@ type Options struct {
 	// FlushLater lets a call run before its line is on the disk. It is for a front
 	// that calls [Guard.Flush] before it takes back its [Guard.MarkUnfinished].
 	FlushLater bool
+	// ResultsFollow is as in [policy.Options].
+	ResultsFollow bool
 	// These are those of [ledger.Writer].
 	RotateAt    int64
 	RotateAfter time.Duration

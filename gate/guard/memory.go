@@ -260,7 +260,7 @@ func (g *Guard) rebuild(until time.Time) (*memory, error) {
 }
 
 func (g *Guard) judgeOptions() policy.Options {
-	return policy.Options{Permissions: g.options.Permissions}
+	return policy.Options{Permissions: g.options.Permissions, ResultsFollow: g.options.ResultsFollow}
 }
 
 func doubtIn(reading *trace.Reading) error {

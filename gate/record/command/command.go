@@ -50,7 +50,9 @@ type Summary struct {
 	// Code is the command's exit status, as a shell reports it.
 	Code int
 	Spans
-	Files int
+	// Streamed counts the calls that came from recorder packages.
+	Streamed int
+	Files    int
 	// Warnings say what could not be seen.
 	Warnings []string
 }
@@ -85,7 +87,8 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	line := commandLine(argv)
 	start := event.Event{Kind: event.Checkpoint, Tool: event.SessionStart, Session: session, Cwd: cwd}
 	start.Args = event.Fields("command", line)
-	if err := g.Add(start); err != nil {
+	tally := g.TallyOf(session)
+	if err := errors.Join(g.Add(start), tally.Start()); err != nil {
 		return nil, errors.Join(err, spool.finish())
 	}
 	env := environment(os.Environ(), argv[0], receiver.URL)
@@ -98,12 +101,14 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	}
 	receiver.Stop()
 
+	s.Streamed = tally.End()
+	needsCalls := options.RequireCalls && s.Streamed == 0
 	var drainErr error
 	if options.Proxy == nil {
-		s.Spans, drainErr = spool.drain(options.RequireCalls)
+		s.Spans, drainErr = spool.drain(needsCalls)
 	} else {
 		s.Calls, drainErr = options.Proxy.Stop()
-		if s.Calls == 0 && options.RequireCalls {
+		if s.Calls == 0 && needsCalls {
 			drainErr = fmt.Errorf("the proxy saw no tool call, so checks fail until you remove %s", spool.marker())
 		}
 	}
@@ -131,7 +136,7 @@ func (s *Summary) event(commandLine string) event.Event {
 	var args event.Object
 	args.Text("command", commandLine)
 	args.Raw("exit_status", strconv.Itoa(s.Code))
-	args.Raw("tool_calls", strconv.Itoa(s.Calls))
+	args.Raw("tool_calls", strconv.Itoa(s.Calls+s.Streamed))
 	e := event.Event{Kind: event.Command, Outcome: event.Ran, Args: event.Args{JSON: args.String()}}
 	if s.Code != 0 {
 		e.Outcome = event.Failed

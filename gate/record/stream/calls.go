@@ -67,6 +67,7 @@ func (s *server) call(r *request) (event.Object, error) {
 	}
 	if c.Answer != guard.Wait {
 		s.approvals.forget(r)
+		s.tally.Add()
 	}
 	if c.Answer == guard.Run {
 		s.begin(r.session, c.ID, runningCall{})

@@ -42,6 +42,7 @@ type server struct {
 	config Config
 	guard  *guard.Guard
 	cwd    string
+	tally  guard.Tally
 	// running are the calls that have no result yet. An SDK may use an id again.
 	running   map[callKey][]runningCall
 	approvals approvals
@@ -58,6 +59,7 @@ func Serve(config Config, in io.Reader, out io.Writer) error {
 	config.Kill = config.Kill.With(guard.NewKillSwitch(project.Root("."))).
 		With(guard.NewKillSwitch(project.Root(cmp.Or(config.Dir, "."))))
 	config.FlushLater = true // after a power cut, the marker is still there
+	config.ResultsFollow = true
 	g, err := guard.OpenInProject(config.Options, "", config.RulesFile)
 	if err != nil {
 		return err
@@ -69,7 +71,7 @@ func Serve(config Config, in io.Reader, out io.Writer) error {
 	}
 
 	s := &server{
-		config: config, guard: g, out: out,
+		config: config, guard: g, out: out, tally: g.TallyOf(config.Session),
 		running: map[callKey][]runningCall{}, approvals: approvals{}, pauses: pauses{guard: g},
 	}
 	s.cwd, _ = os.Getwd() // optional

@@ -297,3 +297,18 @@ func FuzzServe(f *testing.F) {
 		}
 	})
 }
+
+func TestACallThatStillRunsHasGivenTheAgentNothing(t *testing.T) {
+	support := testkit.ReadFile(t, testkit.Root("testdata", "support", "gate.yaml"))
+	t.Chdir(t.TempDir())
+	testkit.WriteFile(t, "gate.yaml", support)
+	const mail = `"op":"call","tool":"send_mail","params":{"to":["kim@home.example"],"body":"Ada Byron"}`
+	c := serve(t, guard.Enforce, 0)
+	c.tell(`"op":"call","id":"1","tool":"lookup_order","params":{"order":7}`)
+	c.tell(`"op":"result","id":"1","outcome":"ran","output":{"order":7,"total":9,"email":"kim@home.example"}`)
+	c.tell(`"op":"call","id":"2","tool":"query_db","params":{}`)
+	c.ask(mail, "answer", "run")
+	c.tell(`"op":"result","id":"2","outcome":"ran","output":["Ada Byron"]`)
+	c.ask(mail, "refusal.details.rule", "database-leak")
+	c.close()
+}

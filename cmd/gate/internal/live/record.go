@@ -82,7 +82,10 @@ cannot be recorded in full, the exit code is 1.`,
 			if !quiet && len(summary.Sessions) > 0 && !slices.Equal(summary.Sessions, []string{options.Session}) {
 				p.Line("gate: conversations, each in a session of its own: %d; gate show lists them", len(summary.Sessions))
 			}
-			if !quiet && summary.Calls == 0 {
+			if !quiet && summary.Streamed > 0 {
+				p.Line("gate: tool calls from recorder packages: %d", summary.Streamed)
+			}
+			if !quiet && summary.Calls+summary.Streamed == 0 {
 				p.Line("gate: %s", advice)
 			}
 			return cli.Exit(summary.Code)
@@ -95,7 +98,7 @@ cannot be recorded in full, the exit code is 1.`,
 	cli.AddSettings(cmd,
 		setting.Switch("proxy", "record the command's requests to its model, in place of its spans", &usesProxy),
 		setting.Switch("guard", "do not start a command that the rules refuse, or that awaits approval", &guards),
-		setting.Switch("require-calls", "fail, and make later checks fail, if no tool span arrives", &options.RequireCalls),
+		setting.Switch("require-calls", "fail, and make later checks fail, if no tool call is recorded", &options.RequireCalls),
 		setting.Switch("quiet", "print no summary", &quiet))
 	return cmd
 }
