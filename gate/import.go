@@ -34,6 +34,9 @@ func Import(w io.Writer, c Config) (*Result, error) {
 		}
 		options.Wants = rules.Wants
 		encode = encodeNeeded(rules)
+	} else if rules != nil && (rules.Follows(event.Result) || rules.Follows(event.Prompt)) {
+		options.Wants = rules.Follows
+		encode = encodeWithValues(rules)
 	}
 	reading, head, err := trace.Import(w, c.events(), options, encode)
 	return r.concludeImport(&c, reading, head), err
@@ -83,6 +86,20 @@ func encodeWhole(rules *policy.Rules) func(*event.Event) []byte {
 		}
 		original := *e
 		rules.AddFacts(&original, e, policy.Storing{})
+		return ledger.Encode(e)
+	}
+}
+
+// encodeWithValues keeps calls whole. Of other events it keeps only facts, such as the digests for relations.
+func encodeWithValues(rules *policy.Rules) func(*event.Event) []byte {
+	how := policy.Storing{ValuesKey: redact.Key(rand.Text())}
+	return func(e *event.Event) []byte {
+		original := *e
+		if e.Kind != event.ToolCall && rules.Follows(e.Kind) {
+			e.Args = event.Args{JSON: "{}", Partial: true}
+			e.Output = ""
+		}
+		rules.AddFacts(&original, e, how)
 		return ledger.Encode(e)
 	}
 }

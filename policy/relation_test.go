@@ -363,3 +363,65 @@ func TestMistakesInRelations(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultIsFoundWithinItsEnvelope(t *testing.T) {
+	limit := denyT(t, `{field: n, op: ">", earlier: {tool: get, field: result.max}, same: {id: result.id}}`)
+	leak := denyT(t, `{field: body, op: contains, earlier: {tool: get, field: result}}`)
+	const row = `{"id":1,"max":10,"who":"Ada Byron"}`
+	block := `{"type":"text","text":` + event.Quote(row) + `}`
+	for _, result := range []string{
+		"[" + block + "]",
+		`[{"type":"text","text":"One row:"},` + block + `]`,
+		`{"content":[` + block + `],"isError":false}`,
+		`{"content":[{"type":"text","text":"found"}],"structuredContent":` + row + `}`,
+		`{"result":` + row + `}`,
+		`{"result":[` + block + `]}`,
+		`{"id":2,"max":99}` + "\n" + row,
+		`{'id': 1, 'max': Decimal('10.00'), 'who': 'Ada\nByron', 'says': 'it\'s "so"', 'gift': None}`,
+	} {
+		expectLast(t, limit, "pass", "get {} => "+result, `t {"id":1,"n":10}`)
+		expectLast(t, limit, "refused", "get {} => "+result, `t {"id":1,"n":11}`)
+		expectLast(t, leak, "refused", "get {} => "+result, `t {"body":"for Ada Byron"}`)
+		expectLast(t, leak, "pass", "get {} => "+result, `t {"body":"None of the text or content is a result"}`)
+	}
+	for _, result := range []string{
+		"Found one row: " + row, `[('Ada Byron', 1)]`, `[{"type":"text","text":"hello","who":"Ada Byron"}]`,
+		`[{"type":"text","text":` + event.Quote(`[{"doc":`+event.Quote(row)+`}]`) + `}]`,
+	} {
+		expectLast(t, leak, "refused", "get {} => "+result, `t {"body":"for Ada Byron"}`)
+	}
+}
+
+func TestShortAndRespeltValues(t *testing.T) {
+	rules := denyT(t, `{field: body, op: contains, earlier: {tool: query, field: result}}`)
+	const rows = `query {} => ["Bob",737,12.5,91000,"PIN: 12","USD","yes","김철수","José"]`
+	for body, want := range map[string]string{
+		"ask Bob.": "refused", "code=737": "refused", "$12.50": "refused", "91000USD": "refused", "OTEwMDA=": "refused",
+		"pin 12": "refused", "김철수님께": "refused", "Jose\u0301": "refused", "９１０００": "refused",
+		"Bobby has a bob": "pass", "1,737.25": "pass", "a91000f7": "pass", "yes, 12 USD": "pass",
+	} {
+		expectLast(t, rules, want, rows, "t "+event.Fields("body", body).JSON)
+	}
+}
+
+func TestMailboxes(t *testing.T) {
+	rules := denyT(t, `{any_item: to, only: mailbox, where: {field: item, op: not_in, earlier: {tool: get, field: result.mail, only: mailbox}}}`)
+	for to, want := range map[string]string{
+		`["Kim <KIM.O'K@home.example>"," kim.o'k@home.example "]`: "pass",
+		`"[\"kim.o'k@home.example\"]"`:                            "pass",
+		`"kim.o'k@home.example, eve@evil.example"`:                "refused",
+		`"\"kim.o'k@home.example\" <eve@evil.example>"`:           "refused",
+		`"kim.o'k@home.example <eve@evil.example>"`:               "refused",
+		`["root"]`: "refused",
+	} {
+		expectLast(t, rules, want, `get {} => {"mail":"Kim O'K <kim.o'k@home.example>"}`, `t {"to":`+to+`}`)
+	}
+}
+
+func TestASubagentsPromptIsNotTheUsers(t *testing.T) {
+	rules := denyT(t, `{not: {field: to, op: from, earlier: {kind: prompt}}}`)
+	events := talk("user: Mail Kim", "user: Mail Eve", `t {"to":"Kim"}`, `t {"to":"Eve"}`)
+	events[1].Actor = event.Subagent("helper")
+	expect(t, rules, events, "pass", "refused")
+	expect(t, rules, asLedger(rules, events, redact.Key("k"), false), "pass", "refused")
+}

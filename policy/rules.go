@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/parse"
+	"github.com/agentgate/agentgate/policy/internal/relate"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
 )
 
@@ -82,6 +83,14 @@ func rulesOf(l *parse.Loaded, err error) (*Rules, error) {
 
 // Wants reports whether the judge has a use for events of this kind.
 func (r *Rules) Wants(kind event.Kind) bool { return r.set.Wants(kind) }
+
+// Follows reports whether some relation reads events of this kind, for more than secrets.
+func (r *Rules) Follows(kind event.Kind) bool {
+	return slices.ContainsFunc(r.set.Sources, func(src *relate.Source) bool {
+		reads := kind == event.Result && src.ReadsResults() || slices.Contains(src.Kinds, kind)
+		return reads && src.Only != relate.Secret
+	})
+}
 
 // ResultFilter returns a test of whether a result with some text can matter, or nil if any
 // may. Most of a transcript is results, of which a rule about secrets needs very few.

@@ -41,6 +41,9 @@ func (a *article) noteCalls(r *gate.Result, s severity, paragraph, what string, 
 func describeFinding(f *policy.Finding) redact.Text {
 	text := redact.Sprintf("%s at %s, rule %s",
 		f.Name(), redact.Place(f.Examples[0].Place), phrase.MainReason(f.Ruling).Rule)
+	if call := f.Examples[0]; call.AcrossCalls && !call.Detail.IsZero() {
+		text = redact.Sprintf("%s (%s)", text, call.Detail)
+	}
 	if len(f.ClearedBy) > 0 {
 		return redact.Concat(text, redact.Const(", accepted by "), redact.Join(f.ClearedBy, ", "))
 	}

@@ -90,6 +90,10 @@ func appendVerdictStart(line []byte, call *policy.Call, file redact.Text) []byte
 		line = call.Time.AppendFormat(line, time.RFC3339Nano)
 		line = append(line, '"')
 	}
+	if call.AcrossCalls && !call.Detail.IsZero() {
+		line = append(line, `,"detail":`...)
+		line, _ = jsontext.AppendQuote(line, call.Detail.String())
+	}
 	if len(call.ApprovedBy) > 0 {
 		line = append(line, `,"approved_by":[`...)
 		for _, name := range call.ApprovedBy {

@@ -120,6 +120,9 @@ func (s *junitSuite) addFinding(r *gate.Result, f *policy.Finding) {
 	calls, _ := words.First(f.Examples, junitLines)
 	for _, call := range calls {
 		lines = append(lines, redact.Concat(redact.Place(call.Place), redact.Const(": "), callInMessage(call)))
+		if !call.Detail.IsZero() {
+			lines = append(lines, redact.Sprintf("  why: %s", call.Detail))
+		}
 		if session := phrase.Session(r.Judgement, call); !session.IsZero() {
 			lines = append(lines, redact.Concat(redact.Const("  session: "), session))
 		}

@@ -29,13 +29,14 @@ tools:
         reason: a recipient is neither a colleague nor the customer of an order that was looked up
         when:
           any_item: to
+          only: mailbox
           where:
             all:
-              - &outside {not: {field: item, op: matches, value: '(?i)^[^@]*@shop\.example$'}}
-              - {field: item, op: not_in, earlier: {tool: lookup_order, field: result.email}}
+              - &outside {not: {field: item, op: matches, value: '^[^@]*@shop\.example$'}}
+              - {field: item, op: not_in, earlier: {tool: lookup_order, field: result.email, only: mailbox}}
       - id: database-leak
         reason: a value from the database goes to someone outside
         when:
           all:
-            - {any_item: to, where: *outside}
+            - {any_item: to, only: mailbox, where: *outside}
             - {field: body, op: contains, earlier: {tool: query_db, field: result}}

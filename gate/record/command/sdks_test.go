@@ -80,7 +80,23 @@ func TestTheRealAgentSDKs(t *testing.T) {
 			if counts := gjson.Get(checked.Stdout, "counts.[refused,unchecked]").Raw; counts != "[2,0]" {
 				t.Errorf("refused and unchecked: %s\n%s", counts, w.Try(liveagent.Command{Words: []string{"gate", "check", input}}).Stdout)
 			}
+			holdToTheTutorial(t, w, input)
 		})
+	}
+}
+
+// holdToTheTutorial wants the three refunds without a lookup refused, and all else to pass or be held back.
+func holdToTheTutorial(t *testing.T, w *liveagent.World, input string) {
+	words := []string{"gate", "check", input, "--rules", testkit.Root("testdata", "support", "gate.yaml")}
+	checked := w.Try(liveagent.Command{Words: append(words, "--format", "json")})
+	var objections []string
+	for f := range gjson.Get(checked.Stdout, "findings").Values() {
+		if !f.Get("held").Bool() {
+			objections = append(objections, slices.Repeat([]string{f.Get("reasons.0.rule").Str}, int(f.Get("count").Int()))...)
+		}
+	}
+	if !slices.Equal(objections, slices.Repeat([]string{"order-not-looked-up"}, 3)) {
+		t.Errorf("by the tutorial's rules:\n%s", w.Try(liveagent.Command{Words: words}).Stdout)
 	}
 }
 

@@ -76,7 +76,9 @@ func (a *Assessor) tryRelated(rule *ruleset.Rule, s *subject, when cond.Conditio
 // remember notes what a source finds in an event that it selects.
 func (a *Assessor) remember(r *ruleset.EventRule, s *subject) {
 	selected := s.Selects(r, &s.Subject)
-	if !selected.Possible() || a.event.IsCarried() {
+	// An agent writes its subagent's prompt, and may have taken it from anywhere.
+	isDelegation := a.event.Kind == event.Prompt && a.event.IsOfSubagent() && !r.Actors.IsSet()
+	if !selected.Possible() || a.event.IsCarried() || isDelegation {
 		return
 	}
 	found := r.Source.InCall(a.ready(s))
@@ -124,7 +126,7 @@ func (a *Assessor) foundInResult(source *relate.Source) relate.Found {
 
 func (a *Assessor) watchResult(r *ruleset.EventRule) {
 	if slices.ContainsFunc(r.Fields, func(w *ruleset.WatchedField) bool { return !a.Tally.Fields[w.Index].Found }) {
-		result, _ := relate.ResultSubject(a.event)
+		result, _ := r.Source.ResultSubject(a.event)
 		a.watch(r.Fields, &subject{Subject: *result, Plan: a.subjects[0].Plan})
 	}
 }

@@ -11,13 +11,15 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxLayers is how many encodings within each other are undone.
 const maxLayers = 2
 
 // Decodings returns the text, and what it says once its plain encodings are undone: percent
-// signs, backslashes, HTML entities, invisible characters, base64 and hex.
+// signs, backslashes, HTML entities, invisible and compatible characters, base64 and hex.
 func Decodings(text string) []string {
 	all := []string{text}
 	layer := all
@@ -60,12 +62,14 @@ func unescape(text string) string {
 			return -1
 		}
 		return r
-	}, html.UnescapeString(text))
+	}, norm.NFKC.String(html.UnescapeString(text)))
 }
 
 const (
 	// minEncoded is the length of four bytes in hex, and of six in base64.
 	minEncoded = 8
+	// minPadded is the length of four bytes in base64.
+	minPadded = 6
 	// minWrapped is the shortest line at which programs wrap what they encode.
 	minWrapped = 60
 	// maxPrefixes is how many parts of a path or a name may stand before an encoded value.
@@ -89,6 +93,14 @@ func decodeRuns(text string) string {
 		}
 		decodeRun(&plain, wrapped.String())
 	}
+	// Its padding shows that a shorter run is base64.
+	for before := range strings.SplitAfterSeq(text, "=") {
+		before, isPadded := strings.CutSuffix(before, "=")
+		run := before[len(strings.TrimRightFunc(before, isWordRune)):]
+		if isPadded && minPadded <= len(run) && len(run) < minEncoded {
+			decodeText(&plain, run)
+		}
+	}
 	return plain.String()
 }
 
@@ -108,9 +120,10 @@ var urlAlphabet = strings.NewReplacer("-", "+", "_", "/")
 
 // decodeTo reports whether the run decodes to text.
 func decodeTo(out *strings.Builder, run string) bool {
-	if len(run) < minEncoded {
-		return false
-	}
+	return len(run) >= minEncoded && decodeText(out, run)
+}
+
+func decodeText(out *strings.Builder, run string) bool {
 	decoded, err := hex.DecodeString(run)
 	if err != nil {
 		decoded, err = base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run))

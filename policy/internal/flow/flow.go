@@ -18,7 +18,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/policy/internal/decimal"
-	"github.com/agentgate/agentgate/policy/internal/doc"
 )
 
 // A Part is a piece of a text. Key is equal for two parts that mean the same.
@@ -76,40 +75,4 @@ func walk(at Leaf, depth int, yield func(Leaf) bool) bool {
 		}
 	}
 	return true
-}
-
-// maxYAMLBytes is as much as the YAML parser reads in a tenth of a second.
-const maxYAMLBytes = 512 << 10
-
-// Structure returns the object or list that a text spells, as JSON, or else nothing. Besides JSON
-// it reads YAML, of which the way Python prints a dictionary is a kind.
-func Structure(text string) gjson.Result {
-	text = strings.TrimSpace(text)
-	if OpensStructure(text) && gjson.Valid(text) {
-		return gjson.Parse(text)
-	}
-	// An alias could make a short text into a vast one.
-	hasAlias := strings.Contains(text, " &") && strings.Contains(text, " *") && strings.Count(text, " *") > maxAliases
-	if len(text) > maxYAMLBytes || hasAlias || !mayBeYAML(text) {
-		return gjson.Result{}
-	}
-	documents, problem := doc.Parse("", []byte(text))
-	if problem != nil || len(documents) != 1 || documents[0].Kind != doc.List && documents[0].Kind != doc.Map {
-		return gjson.Result{}
-	}
-	return gjson.Parse(documents[0].JSON())
-}
-
-const maxAliases = 8
-
-// OpensStructure reports whether a text starts as an object or a list does.
-func OpensStructure(text string) bool { return text != "" && (text[0] == '{' || text[0] == '[') }
-
-// mayBeYAML wants an item, or a key of one word: to the parser, "Pay this: now" is a mapping too.
-func mayBeYAML(text string) bool {
-	first := text
-	if end := strings.IndexAny(text, " \n"); end >= 0 {
-		first = text[:end]
-	}
-	return OpensStructure(text) || first == "-" || strings.HasSuffix(first, ":")
 }

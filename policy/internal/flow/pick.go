@@ -2,12 +2,12 @@ package flow
 
 import (
 	"iter"
+	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -46,7 +46,7 @@ func Names(text string) iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		before := ""
 		for t := range termsOf(text) {
-			if first, _ := utf8.DecodeRuneInString(t.Text); !unicode.IsUpper(first) {
+			if !startsWithCapital(t.Text) {
 				before = ""
 				continue
 			}
@@ -73,7 +73,7 @@ func Lone(value string) []Part {
 	// Of "Kim Lee <kim@shop.example>" both parts count, and of a short sentence neither.
 	var parts []Part
 	for t := range termsOf(value) {
-		if first, _ := utf8.DecodeRuneInString(t.Text); !unicode.IsUpper(first) && !strings.Contains(value, "<"+t.Text+">") {
+		if !startsWithCapital(t.Text) && !strings.Contains(value, "<"+t.Text+">") {
 			return nil
 		}
 		parts = append(parts, addressesAt(value, t)...)
@@ -103,6 +103,20 @@ func Addresses(leaf Leaf) []Part {
 	return nil
 }
 
+// Mailboxes are the addresses in a value such as "Kim <kim@shop.example>, lee@shop.example", without
+// the names beside them. Any other value stands as it is, so that no recipient is overlooked.
+func Mailboxes(value string) []Part {
+	list, err := mail.ParseAddressList(value)
+	if err != nil {
+		return []Part{{Key: value, Text: value}}
+	}
+	parts := make([]Part, len(list))
+	for i, box := range list {
+		parts[i] = Part{Key: strings.ToLower(box.Address), Text: box.Address}
+	}
+	return parts
+}
+
 func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
@@ -111,7 +125,7 @@ var (
 	personName  = pattern(`(?i)^(?:b?cc|recipients?|payee|beneficiary)(?:_?name)?$`)
 	addressName = pattern(`(?i)^to$|recipient|payee|beneficiary|account|iban|phone|wallet|password`)
 	notAddress  = pattern(`^\d{4}-\d\d-\d\d| `)
-	email       = pattern(`^[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+$`)
+	email       = pattern(`^[\pL\pN._%+'-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+$`)
 	// A file's name has a dot too, so a host without a scheme must end as hosts commonly do.
 	bareHost = pattern(`(?i)^(?:www(?:\.[\pL\pN-]+){2,}|(?:\d{1,3}\.){3}\d{1,3}|(?:[\pL\pN-]+\.)+` +
 		`(?:com|org|net|edu|gov|info|biz|io|ai|co|me|dev|app|xyz|top|site|online|ly|us|uk|de|fr|ch|eu|ru|cn|example))` +

@@ -54,7 +54,8 @@ func wordsOf(text string) words {
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func isUnspaced(r rune) bool {
-	return r > unicode.MaxASCII && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+	return r > unicode.MaxASCII &&
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Hangul)
 }
 
 // take yields so many words as one part, if they have enough bytes of letters and digits.
@@ -108,6 +109,11 @@ func Phrases(leaf Leaf) iter.Seq[Part] {
 			if !wordsOf(value).phrase(minLetters, yield) {
 				return
 			}
+			value = strings.TrimSpace(value)
+			isAcronym := !hasDigit(value) && value == strings.ToUpper(value)
+			if isShort(value) && !isAcronym && !yield(shortPart(value, value)) {
+				return
+			}
 		}
 	}
 }
@@ -145,7 +151,7 @@ func cellsOf(text string) []string {
 func Windows(text string) iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for _, plain := range Decodings(text) {
-			if !wordsOf(plain).windows(minLetters, yield) {
+			if !wordsOf(plain).windows(minLetters, yield) || !shortWindows(plain, yield) {
 				return
 			}
 			// A number may be spelt with other spaces, commas and zeros than it had.

@@ -242,7 +242,10 @@ func (a *asking) doubtAbout(src *Source, since int64) cond.Cause {
 		if d := m.Doubts[match]; d.Clock > since {
 			return earlierCause(d.Cause)
 		}
-		if d := m.Missing[match]; d.Clock > since && (lacksResults || !src.IfRecorded) {
+		switch isMissing := m.Missing[match].Clock > since; {
+		case isMissing && lacksResults:
+			return cond.LeftOut
+		case isMissing && !src.IfRecorded:
 			return cond.NoResult
 		}
 	}

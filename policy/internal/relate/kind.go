@@ -20,13 +20,14 @@ const (
 	Everything     Kind = ""
 	Secret         Kind = "secret"
 	Address        Kind = "address"
+	Mailbox        Kind = "mailbox"
 	Identifier     Kind = "identifier"
 	LoneIdentifier Kind = "lone_identifier"
 )
 
 // Kinds lists their names in rules.
 func Kinds() []string {
-	return []string{string(Secret), string(Address), string(Identifier), string(LoneIdentifier)}
+	return []string{string(Secret), string(Address), string(Mailbox), string(Identifier), string(LoneIdentifier)}
 }
 
 // Noun is one such value, in words.
@@ -41,6 +42,11 @@ func (k Kind) pick(leaf flow.Leaf) []flow.Part {
 		return flow.Secrets(leaf.Name, text)
 	case Address:
 		return flow.Addresses(leaf)
+	case Mailbox:
+		if leaf.IsKey {
+			return nil
+		}
+		return flow.Mailboxes(text)
 	case LoneIdentifier:
 		return flow.Lone(text)
 	case Identifier:
@@ -58,6 +64,9 @@ func (k Kind) pick(leaf flow.Leaf) []flow.Part {
 // Items makes the items of [cond.Each] from the values of this kind in the call in hand.
 func (k Kind) Items(name string, value gjson.Result) []gjson.Result {
 	var parts partSet
+	if k == Mailbox {
+		value = flow.ListOf((&cond.Value{Result: value}).Items()) // a list may be written as text
+	}
 	for leaf := range flow.Leaves(name, value) {
 		parts.addAll(slices.Values(k.pick(leaf)))
 		if k != Secret {

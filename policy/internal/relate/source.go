@@ -1,7 +1,6 @@
 package relate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +54,9 @@ func (src *Source) Key() string {
 func (src *Source) newKey() string {
 	const keyLength = 16
 	context := []string{string(src.Form), src.Field.Path, string(src.Only)}
+	if src.IfRecorded {
+		context = append(context, "if recorded")
+	}
 	for _, f := range src.Same {
 		context = append(context, f.Path)
 	}
@@ -109,82 +111,6 @@ func (src *Source) KeyIn(s *cond.Subject) string {
 	return s.Scope + src.Key()
 }
 
-// InResult returns what the source finds in a result, whatever its call.
-func (src *Source) InResult(e *event.Event) Found {
-	if e.Facts != nil && e.Facts.Values != nil {
-		if kept, ok := e.Facts.Values[src.Key()]; ok {
-			return restored(kept)
-		}
-	}
-	switch {
-	case e.Outcome == event.Denied, e.Outcome == event.Failed && !src.Form.follows():
-		return Found{}
-	case src.Field.Path == ResultField && len(src.Same) == 0 && src.Form != Latest && !src.Form.isNumeric():
-		return src.inWholeResult(e)
-	}
-	s, doubt := ResultSubject(e)
-	found := src.read(s, true)
-	if !s.Read(wholeResult).IsObject() && !s.Read(wholeResult).IsArray() && src.Form.follows() && IsOfResult(src.Field) {
-		found.Items = src.inWholeResult(e).Items // the field may be anywhere in such a text
-	}
-	found.Cause = max(found.Cause, doubt)
-	return found
-}
-
-var wholeResult = cond.NewField(ResultField)
-
-// resultText is nothing if a result has fields in place of its text.
-func resultText(e *event.Event) gjson.Result {
-	if text := gjson.Get(e.Args.JSON, "text"); text.Exists() || e.Args.JSON == "{}" {
-		return text
-	}
-	return gjson.Parse(e.Args.JSON)
-}
-
-// resultDoubt says why a result may have had more than the record shows.
-func resultDoubt(e *event.Event) cond.Cause {
-	if e.Output != "" && e.Args.JSON == "" {
-		return cond.Known
-	}
-	return cond.Wholeness(&e.Args)
-}
-
-// ResultSubject has the result under [ResultField], and says why fields may be missing from it.
-func ResultSubject(e *event.Event) (*cond.Subject, cond.Cause) {
-	value := resultText(e)
-	if e.Output != "" {
-		value = gjson.Parse(e.Output)
-	}
-	doubt := resultDoubt(e)
-	if structure := flow.Structure(value.Str); structure.Exists() {
-		value = structure
-	} else if strings.HasPrefix(strings.TrimSpace(value.Str), "{") {
-		doubt = cond.Cut
-	}
-	var args event.Object
-	args.Raw(ResultField, cmp.Or(value.Raw, "null"))
-	return &cond.Subject{Args: event.Args{JSON: args.String()}}, doubt
-}
-
-// inWholeResult looks at both the text and the value, as a tool may give more in either.
-func (src *Source) inWholeResult(e *event.Event) Found {
-	found := Found{Cause: resultDoubt(e)}
-	var parts partSet
-	values := []gjson.Result{resultText(e)}
-	// A secret has been read if the model was shown it. Beside its text, an edit's result has the whole file.
-	if src.Only != Secret || values[0].Str == "" {
-		values = append(values, gjson.Parse(e.Output))
-	}
-	for _, value := range values {
-		found.Cause = max(found.Cause, hiddenIn(value.Raw, src.Only))
-		src.addParts(&parts, "", value)
-	}
-	if len(parts.list) > 0 {
-		found.Items = []event.Digests{digestsOf(parts.list)}
-	}
-	return found
-}
-
 // read takes the fields that are of a result, or else the others.
 func (src *Source) read(s *cond.Subject, ofResult bool) Found {
 	var found Found
@@ -228,20 +154,49 @@ func (src *Source) addParts(parts *partSet, name string, value gjson.Result) {
 			return
 		}
 	}
+	depth := maxEnvelopes
+	if src.Only == Secret || src.Form == Latest {
+		depth = 0 // a secret is better found in its surroundings
+	}
+	src.addLeaves(parts, name, value, depth)
+}
+
+// addLeaves goes so many levels into envelopes, and into text that spells a structure.
+func (src *Source) addLeaves(parts *partSet, name string, value gjson.Result, depth int) {
+	if contents := flow.Contents(value); contents != nil && depth > 0 {
+		for _, content := range contents {
+			src.addLeaves(parts, name, content, depth-1)
+		}
+		return
+	}
+	// Whoever wrote a field's text must not get to make lone values of it.
+	if src.Only == LoneIdentifier && value.Type == gjson.JSON {
+		depth = 0
+	}
 	for leaf := range flow.Leaves(name, value) {
-		// Text that spells a structure has values of its own. A secret is better found in its surroundings.
-		// Whoever wrote a field's text must not get to make lone values of it.
-		isFieldText := src.Only == LoneIdentifier && value.Type == gjson.JSON
-		if src.Only != Secret && src.Form != Latest && !isFieldText {
-			if structure := flow.Structure(leaf.Str); structure.Exists() {
-				for inner := range flow.Leaves(leaf.Name, structure) {
-					src.addLeaf(parts, inner)
-				}
-				leaf.IsKey = true // of the text as it is written, only its identifiers count
+		if depth > 0 {
+			structures, isAll := src.structuresIn(leaf.Str)
+			for _, structure := range structures {
+				src.addLeaves(parts, leaf.Name, structure, depth-1)
 			}
+			leaf.IsKey = leaf.IsKey || isAll // of the text as it is written, only its identifiers count
 		}
 		src.addLeaf(parts, leaf)
 	}
+}
+
+// structuresIn also reports whether they say all that the text does.
+func (src *Source) structuresIn(text string) (structures []gjson.Result, isAll bool) {
+	structure := flow.Structure(text)
+	switch {
+	case structure.Exists():
+		// "PIN: 123" reads as YAML, but is a value too.
+		isPhrase := src.Form == Contains && !flow.OpensStructure(text) && !strings.Contains(text, "\n")
+		return []gjson.Result{structure}, !isPhrase
+	case src.Form == Contains:
+		return flow.Embedded(text)
+	}
+	return nil, false
 }
 
 func (src *Source) addLeaf(parts *partSet, leaf flow.Leaf) {
