@@ -98,7 +98,7 @@ cannot be recorded in full, the exit code is 1.`,
 	cli.AddSettings(cmd,
 		setting.Switch("proxy", "record the command's requests to its model, in place of its spans", &usesProxy),
 		setting.Switch("guard", "do not start a command that the rules refuse, or that awaits approval", &guards),
-		setting.Switch("require-calls", "fail, and make later checks fail, if no tool call is recorded", &options.RequireCalls),
+		setting.Switch("require-calls", "fail, and make later checks fail, without a tool call", &options.RequireCalls),
 		setting.Switch("quiet", "print no summary", &quiet))
 	return cmd
 }
