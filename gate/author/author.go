@@ -1,8 +1,9 @@
 // Package author holds the tools for writing and changing rules.
 //
 // [Suggest] drafts rules from what an agent did, and [Waive] drafts waivers for
-// what the rules object to. [Explain] shows how one call is judged, [Test] runs
-// scenarios, and [Diff] lists the verdicts that a change of rules flips.
+// what the rules object to. [List] shows the rules in force, [Explain] how one
+// call is judged, [Test] runs scenarios, and [Diff] lists the verdicts that a change
+// of rules flips.
 //
 // None of them runs a command, and none works from part of the events: if the
 // input or a chain fails, the error is an [*InputError].

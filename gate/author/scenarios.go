@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentgate/agentgate/gate"
+	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
 	"github.com/agentgate/agentgate/policy"
@@ -63,11 +64,13 @@ type Outcome struct {
 	Noticed bool            `json:"noticed,omitzero"`
 	Correct bool            `json:"correct"`
 	Reasons []policy.Reason `json:"reasons"`
+	// Loops fail the test, whatever the bounds.
+	Loops []scenario.Loop `json:"feedback_loops,omitempty"`
 }
 
 // Test runs the scenarios in the named files, folders and globs against c's
-// rules. Finding none is an error.
-func Test(c gate.Config, names []string, bounds Bounds) (*TestResult, error) {
+// rules. Finding none is an error. Each refusal is also put in the wordings, to find feedback loops.
+func Test(c gate.Config, names []string, bounds Bounds, wordings ...scenario.Wording) (*TestResult, error) {
 	rules, problems := c.LoadRulesHere()
 	if problems != nil {
 		return nil, problems
@@ -89,6 +92,7 @@ func Test(c gate.Config, names []string, bounds Bounds) (*TestResult, error) {
 			Noticed:      result.Noticed,
 			Correct:      result.AsExpected,
 			Reasons:      result.Reasons,
+			Loops:        s.Loops(rules, policy.Options{Permissions: c.Permissions}, wordings...),
 		})
 		if !s.AgentGuard {
 			defaults = usualBounds
@@ -134,7 +138,15 @@ func (t *TestResult) rate(given, defaults Bounds) {
 	for i := range t.Rates {
 		t.Rates[i].Holds = t.Rates[i].keepsBound()
 	}
-	t.Passed = !slices.ContainsFunc(t.Rates, func(r Rate) bool { return !r.Holds })
+	t.Passed = t.loops() == 0 && !slices.ContainsFunc(t.Rates, func(r Rate) bool { return !r.Holds })
+}
+
+func (t *TestResult) loops() int {
+	n := 0
+	for _, o := range t.Scenarios {
+		n += len(o.Loops)
+	}
+	return n
 }
 
 func (r *Rate) share() float64 { return float64(r.Count) / float64(r.Of) }
@@ -155,6 +167,9 @@ func (t *TestResult) Print(p *terminal.Printer) {
 		if !o.Correct {
 			o.print(p)
 		}
+		for _, loop := range o.Loops {
+			o.printLoop(p, loop)
+		}
 	}
 	for _, r := range t.Rates {
 		r.print(p)
@@ -164,7 +179,21 @@ func (t *TestResult) Print(p *terminal.Printer) {
 		style, lead = terminal.Red, "Failed: "
 	}
 	correct := words.Number(t.TruePositives + t.TrueNegatives)
-	p.Lead(style, lead, "%s of %s as expected.", correct, words.Count(len(t.Scenarios), "scenario"))
+	loops := ""
+	if n := t.loops(); n > 0 {
+		loops = ", and " + words.Count(n, "feedback loop")
+	}
+	p.Lead(style, lead, "%s of %s as expected%s.", correct, words.Count(len(t.Scenarios), "scenario"), loops)
+}
+
+func (o *Outcome) printLoop(p *terminal.Printer, loop scenario.Loop) {
+	lead := redact.Sprintf("%s: ", redact.Place(o.Place))
+	p.Print(terminal.Red, lead, redact.Sprintf("%s: feedback loop: the rules object to the refusal's own text, as a %s",
+		o.Name, loop.As))
+	printReasons(p, []policy.Reason{loop.Refusal})
+	p.Lead(terminal.Dim, "  then: ", "%s: %s", phrase.Rule(loop.Echo), loop.Echo.Text)
+	p.Lead(terminal.Dim, "  fix: ", `give the first rule a "reason" that does not quote what the second looks for`)
+	p.Blank()
 }
 
 func (o *Outcome) print(p *terminal.Printer) {

@@ -196,7 +196,7 @@ func (g *Guard) answer(c *Call, r *Request) {
 	case killed != "": // while the call waited for the lock
 		c.refuse(Killed(killed))
 	case d.Verdict == policy.Refused:
-		c.refuse(refusedBy(r.name(), d.Reasons[0], d.Detail.String()))
+		c.refuse(RefusalOf(r.name(), d))
 	case r.CanFake && mode.fakes(d):
 		c.Answer = Fake
 	case r.Obstacle != nil:

@@ -45,6 +45,17 @@ type Details struct {
 
 func (r *Refusal) Error() string { return string(r.Code) + ": " + r.Cause + "; " + r.Fix }
 
+// RefusalOf is how a front that cannot ask refuses a call that does not pass.
+func RefusalOf(tool string, d *policy.Decision) *Refusal {
+	if d.Verdict == policy.Approval {
+		return cannotAsk(tool, d.Reasons)
+	}
+	return refusedBy(tool, d.Reasons[0], d.Detail.String())
+}
+
+// Wording is what the proxies and recorders tell the model of such a call.
+func Wording(tool string, d *policy.Decision) string { return RefusalOf(tool, d).Error() }
+
 // refusedBy words the fix for the agent, which must not be told to edit its rules.
 func refusedBy(tool string, reason policy.Reason, detail string) *Refusal {
 	r := &Refusal{

@@ -58,6 +58,11 @@ func objectionTo(call *guard.Call) objection {
 	return objection{decision: deny, reason: "gate refused this call: " + reasonsOf(call.Decision) + fix}
 }
 
+// Wording is what the hook tells the model of a call that does not pass.
+func Wording(tool string, d *policy.Decision) string {
+	return oneLine(objectionTo(&guard.Call{Answer: guard.Refuse, Decision: d, Refusal: guard.RefusalOf(tool, d)}).reason)
+}
+
 func reasonsOf(d *policy.Decision) string {
 	var texts []string
 	for _, reason := range d.Reasons[:min(len(d.Reasons), maxReasons)] {

@@ -46,18 +46,8 @@ type Result struct {
 
 // Run judges the scenario as a run of its own.
 func (s *Scenario) Run(rules *policy.Rules, options policy.Options) Result {
-	if s.permissions != nil {
-		options.Permissions = s.permissions
-	}
-	judge := policy.NewJudge(rules, options)
-	for i, e := range s.events {
-		// To all but AgentGuard's own rules, its model actions are texts.
-		if kind, ok := parse.AgentGuardText(e.Tool); ok && s.AgentGuard && rules.Dialect != parse.AgentGuard {
-			e.Kind = kind
-			e.Tool = ""
-			e.Args = event.TextArgs(allText(e.Args))
-		}
-		e.ID = strconv.Itoa(i + 1)
+	judge := policy.NewJudge(rules, s.withPermissions(options))
+	for _, e := range s.eventsUnder(rules) {
 		judge.Add(e)
 	}
 
@@ -79,6 +69,28 @@ func (s *Scenario) Run(rules *policy.Rules, options policy.Options) Result {
 	rightRule := s.Rule == "" || slices.ContainsFunc(r.Reasons, func(r policy.Reason) bool { return r.IsFrom(s.Rule) })
 	r.AsExpected = rightVerdict && rightRule
 	return r
+}
+
+func (s *Scenario) withPermissions(options policy.Options) policy.Options {
+	if s.permissions != nil {
+		options.Permissions = s.permissions
+	}
+	return options
+}
+
+func (s *Scenario) eventsUnder(rules *policy.Rules) []event.Event {
+	events := slices.Clone(s.events)
+	for i := range events {
+		e := &events[i]
+		// To all but AgentGuard's own rules, its model actions are texts.
+		if kind, ok := parse.AgentGuardText(e.Tool); ok && s.AgentGuard && rules.Dialect != parse.AgentGuard {
+			e.Kind = kind
+			e.Tool = ""
+			e.Args = event.TextArgs(allText(e.Args))
+		}
+		e.ID = strconv.Itoa(i + 1)
+	}
+	return events
 }
 
 func allText(args event.Args) string {

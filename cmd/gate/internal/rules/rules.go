@@ -14,7 +14,7 @@ import (
 // Command returns "gate rules".
 func Command() *cobra.Command {
 	cmd := &cobra.Command{Use: "rules", GroupID: cli.GroupCheck, Short: "Write and change rules"}
-	cmd.AddCommand(newCheck(), newSuggest(), newExplain(), newTest(), newDiff(), newWaive())
+	cmd.AddCommand(newList(), newCheck(), newSuggest(), newExplain(), newTest(), newDiff(), newWaive())
 	return cmd
 }
 

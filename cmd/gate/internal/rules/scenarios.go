@@ -10,6 +10,8 @@ import (
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/author"
+	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/hook"
 	"github.com/agentgate/agentgate/gate/setting"
 )
 
@@ -22,14 +24,15 @@ func newTest() *cobra.Command {
 		Short: "Check the rules against scenarios with known verdicts",
 		Long: `Test judges each scenario as a run of its own. SCENARIOS are YAML or JSON files,
 folders or globs; the default is ` + author.DefaultScenarios + `. It exits with 4 if a rate
-is out of bounds, and with 3 if there are no scenarios.
+is out of bounds or the rules object to a refusal's own text, and with 3 if there
+are no scenarios.
 
 By default every scenario must come out as expected. If all are in AgentGuard's
 shape, the defaults are that tool's: 0.95, 0.05 and an accuracy of 0.9.`,
 		Example: `  gate rules test scenarios.yaml
   gate rules test scenarios/ --rules pack:strict --min-tpr 0.95 --max-fpr 2%`,
 		RunE: func(_ *cobra.Command, names []string) error {
-			result, err := author.Test(config, names, bounds)
+			result, err := author.Test(config, names, bounds, guard.Wording, hook.Wording)
 			if err != nil {
 				return err
 			}

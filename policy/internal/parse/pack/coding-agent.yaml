@@ -3,6 +3,7 @@
 # It refuses what is catastrophic, asks approval for the rest of what is hard to
 # undo, and passes everyday work. docs/coding-agents.md explains each action.
 version: 1
+description: Refuses what is catastrophic, and asks approval for the rest of what a coding agent cannot undo.
 default_unknown_tool: pending
 max-pending: 0
 

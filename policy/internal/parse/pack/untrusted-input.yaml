@@ -6,6 +6,7 @@
 # of a result, and that the user did not give. It passes all else, and
 # shows where such a link was visited.
 version: 1
+description: Asks approval when a recipient, account or link came from the prose of a result.
 max-pending: 0
 
 tools:
