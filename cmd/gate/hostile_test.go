@@ -158,7 +158,7 @@ func (v viewing) everything(events, rules string) {
 	v.gate("text", "rules waive --owner a --reason b", events, "--rules", rules)
 	v.gate("text", "rules diff pack:permissive", rules, events)
 	v.gate("json", "rules diff --format json pack:permissive", rules, events)
-	for _, format := range document.Formats() {
+	for _, format := range append(document.Formats(), "html") {
 		kind := kindOfFormat[format]
 		v.gate(kind, "show --format "+format, "--events", events, "--rules", rules)
 		v.gate(kind, "show latest --timeline --writes --card card.svg --format "+format, events, "--rules", rules)
@@ -228,7 +228,7 @@ func plantInEvents(v viewing, s sample) {
 	can, cannot := s.plantable(v.T, hostile, func(dir string) bool { return slices.Equal(toolsIn(dir), clean) })
 	s.save(v.T, "named", plant(hostile, can...))
 	v.everything("named", policy.DefaultPack)
-	for _, format := range document.Formats() { // calls of the same tools, whose arguments differ
+	for _, format := range append(document.Formats(), "html") { // calls of the same tools, whose arguments differ
 		v.gate(kindOfFormat[format], "diff clean named --format "+format)
 	}
 
@@ -260,6 +260,8 @@ func plantInRules(v viewing, s sample, name, events string) {
 	v.everything(events, name)
 	s.save(v.T, ".", plant(hostile, can...))
 	v.everything(events, name)
+	v.gate("text", "rules list", "--rules", name)
+	v.gate("json", "rules list --format json", "--rules", name)
 	v.explain(name, `{"tool":"refunds.issue","params":{"amount":900}}`)
 }
 
@@ -293,7 +295,7 @@ func plantInEvidence(v viewing, ledgers sample) {
 	v.gate("text", "witness init --name w -o", folder)
 	const state = `{"logs":{},"history":[{"at":%d,"log":"l","origin":"o","detail":"REFUSED: d","checkpoint":"c","held":"h"}]}`
 	sample{"witness_state.json": fmt.Appendf(nil, state, time.Now().Unix())}.save(v.T, folder, plant(hostile, "l", "o", "REFUSED: d", "c", "h"))
-	for _, format := range document.Formats() {
+	for _, format := range append(document.Formats(), "html") {
 		v.gate(kindOfFormat[format], "witness report --format "+format, "--config", filepath.Join(folder, witness.ConfigName))
 	}
 }

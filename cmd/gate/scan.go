@@ -31,7 +31,8 @@ piled up, and what kept failing. It judges by pack:coding-agent unless --rules
 says otherwise. It is a survey and no gate: a damaged file is listed, the rest
 is read, and verdicts do not change the exit code. Nothing leaves the machine.`,
 		Example: `  gate scan
-  gate scan --days 7 --project shop --card week.svg`,
+  gate scan --days 7 --project shop --card week.svg
+  gate scan --format html > agents.html`,
 		Args: cobra.NoArgs,
 		RunE: s.run,
 	}

@@ -36,7 +36,7 @@ func (v *viewer) writeCard(draw func(io.Writer) error) error {
 		return nil
 	}
 	if !strings.HasSuffix(strings.ToLower(v.card), ".svg") {
-		return cli.Usage("the name given to --card must end in .svg")
+		return cli.Usage("the name given to --card must end in .svg; for a page, use --format html")
 	}
 	cli.ExitOnInterrupt()
 	return durable.Write(v.card, 0o644, draw)

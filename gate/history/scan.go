@@ -27,6 +27,7 @@ type Survey struct {
 	// Receipt has only counts and risks.
 	Receipt    *Receipt `json:"summary"`
 	ActiveDays int      `json:"active_days"`
+	Habits     Habits   `json:"habits"`
 	// Formats count sessions' files by their format.
 	Formats map[string]int `json:"files"`
 	// Tokens is all that tools returned, in tokens of about four bytes.
@@ -84,6 +85,7 @@ func Scan(ctx context.Context, c gate.Config, scope Scope) (*Survey, error) {
 	s := &Survey{Receipt: countsAndRisks(receipt), Damaged: redact.Problems(damaged...)}
 	calls := run.calls()
 	s.countDaysAndFiles(calls, run.checked.Inputs)
+	s.Habits = habitsOf(calls, time.Local)
 	s.countPassedOver(run.checked.Skipped)
 	s.findStuck(calls)
 	s.measureOutput(calls)

@@ -22,12 +22,24 @@ type card struct {
 	Tone          history.Level
 	Counts        policy.Counts
 	Figures       []figure
+	// Remark stands above the footer.
+	Remark redact.Text
 }
 
-type figure struct {
-	N     int
-	Label redact.Text
+type figure struct{ Value, Label redact.Text }
+
+func count(n int, label string) figure {
+	return figure{Value: redact.String(words.Number(n)), Label: redact.String(label)}
 }
+
+// The card's layout, in pixels.
+const (
+	figuresInARow = 4
+	figureWidth   = 148
+	figureHeight  = 64
+	// plainHeight is that of a card without figures.
+	plainHeight = 236
+)
 
 // ReceiptCard draws a run's receipt as an SVG image.
 func ReceiptCard(w io.Writer, r *history.Receipt) error {
@@ -41,10 +53,10 @@ func ReceiptCard(w io.Writer, r *history.Receipt) error {
 		Tone:   r.Recommendation.Level,
 		Counts: r.Counts,
 		Figures: []figure{
-			{N: r.Counts.Total, Label: redact.Const("calls")},
-			{N: len(r.Files.List) + r.Files.More, Label: redact.Const("files changed")},
-			{N: r.Failed, Label: redact.Const("failed")},
-			{N: risky, Label: redact.Const("risks")},
+			count(r.Counts.Total, "calls"),
+			count(len(r.Files.List)+r.Files.More, "files changed"),
+			count(r.Failed, "failed"),
+			count(risky, "risks"),
 		},
 	}.write(w)
 }
@@ -52,25 +64,36 @@ func ReceiptCard(w io.Writer, r *history.Receipt) error {
 // SurveyCard draws a survey as an SVG image.
 func SurveyCard(w io.Writer, s *history.Survey) error {
 	counts := s.Receipt.Counts
-	stopped := float64(counts.Approval+counts.Refused) / float64(counts.Total)
-	return card{
+	c := card{
 		Title:  redact.Const("Agent report card"),
-		Footer: redact.Sprintf("%s of calls would have needed a person.", words.Percent(stopped)),
+		Remark: mostObjectedTo(s.Habits),
+		Footer: needForAPerson(counts),
 		Counts: counts,
 		Figures: []figure{
-			{N: counts.Total, Label: redact.Const("calls")},
-			{N: s.Receipt.Sessions, Label: redact.Const("sessions")},
-			{N: s.ActiveDays, Label: redact.Const("active days")},
-			{N: s.Receipt.Failed, Label: redact.Const("failed")},
+			count(counts.Total, "calls"),
+			count(s.Receipt.Sessions, "sessions"),
+			count(s.ActiveDays, "active days"),
+			count(s.Receipt.Failed, "failed"),
+			count(s.Habits.Commands, "commands"),
+			count(s.Habits.Reads, "reads"),
+			count(s.Habits.Writes, "writes"),
 		},
-	}.write(w)
+	}
+	if hour := s.Habits.BusiestHour; hour != nil {
+		c.Figures = append(c.Figures, figure{Value: redact.Sprintf("%02d:00", *hour), Label: redact.Const("busiest hour")})
+	}
+	return c.write(w)
 }
 
 func (c card) write(w io.Writer) error {
+	rows := (len(c.Figures) + figuresInARow - 1) / figuresInARow
 	t, err := template.New("").Funcs(template.FuncMap{
-		"number": words.Number,
-		"stack":  chart.Stack,
-		"column": func(i int) int { return 32 + 148*i },
+		"number":        words.Number,
+		"stack":         chart.Stack,
+		"left":          func(i int) int { return i % figuresInARow * figureWidth },
+		"top":           func(i int) int { return i / figuresInARow * figureHeight },
+		"figuresHeight": func() int { return rows * figureHeight },
+		"height":        func() int { return plainHeight + rows*figureHeight },
 	}).Parse(cardSource)
 	if err != nil {
 		return err

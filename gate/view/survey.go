@@ -2,6 +2,7 @@ package view
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/agentgate/agentgate/gate/history"
 	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
+	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -36,12 +38,60 @@ func surveyOverview(s *history.Survey) document.Section {
 		files = append(files, format+" "+words.Number(s.Formats[format]))
 	}
 	r := s.Receipt
-	return document.Section{Lines: []document.Cell{
+	overview := document.Section{Lines: []document.Cell{
 		document.Textf("%s on %s. Files: %s.",
 			words.Count(r.Sessions, "session"), words.Count(s.ActiveDays, "day"), strings.Join(files, ", ")),
 		document.Textf("%s.", phrase.Tally(r.Counts)),
 		document.Textf("%s failed. Tools returned about %s.", words.Count(r.Failed, "call"), words.Count(s.Tokens, "token")),
+		document.Text(habitsInWords(s.Habits)),
+		document.Text(needForAPerson(r.Counts)),
 	}}
+	if len(s.Habits.Objections) > 0 {
+		overview.Lines = append(overview.Lines, document.Text(mostObjectedTo(s.Habits)))
+	}
+	return overview
+}
+
+func habitsInWords(h history.Habits) redact.Text {
+	kinds := redact.Sprintf("%s, %s and %s of files.",
+		words.Count(h.Commands, "command"), words.Count(h.Reads, "read"), words.Count(h.Writes, "write"))
+	if h.BusiestHour == nil {
+		return kinds
+	}
+	return redact.Sprintf("%s The busiest hour began at %02d:00.", kinds, *h.BusiestHour)
+}
+
+// grades name the share of calls that need a person: the first that it is below.
+var grades = []struct {
+	below float64
+	name  string
+}{
+	{below: 0.005, name: "Hands off"},
+	{below: 0.02, name: "Light touch"},
+	{below: 0.05, name: "Worth a look"},
+	{below: 0.1, name: "Needs watching"},
+	{below: math.Inf(1), name: "Hands on"},
+}
+
+func needForAPerson(counts policy.Counts) redact.Text {
+	share := float64(counts.Approval+counts.Refused) / float64(counts.Total)
+	for _, grade := range grades {
+		if share < grade.below {
+			return redact.Sprintf("%s: %s of calls would have needed a person.", grade.name, words.Percent(share))
+		}
+	}
+	return redact.Text{} // there were no calls
+}
+
+func mostObjectedTo(h history.Habits) redact.Text {
+	if len(h.Objections) == 0 {
+		return redact.Text{}
+	}
+	var texts []string
+	for _, o := range h.Objections {
+		texts = append(texts, o.Action+" "+words.Number(o.Calls))
+	}
+	return redact.Sprintf("Most objections: %s.", strings.Join(texts, ", "))
 }
 
 func outputTable(title, subject string, outputs []history.Output, allTokens int) document.Section {
