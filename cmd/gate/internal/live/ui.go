@@ -48,7 +48,7 @@ agents. It stays the same for a project, so links outlast a restart.`,
 	flags.StringVar(&u.address, "listen", "", "loopback `ADDRESS`; port 0 takes a free one (default one for each project)")
 	flags.StringArrayVar(&u.config.Events, "events", nil,
 		"`PATH` or glob to look for runs in; repeatable (default the ledger)")
-	flags.StringVar(&u.ledger, "ledger", "", "the proxy's ledger `DIR` (default .gate/runs in the project)")
+	flags.StringVar(&u.ledger, "ledger", "", "the ledger's `DIR`, with its held calls (default .gate/runs)")
 	flags.BoolVar(&u.ofMachine, "history", false, "show this machine's agent history in place of the project")
 	flags.Uint16Var(&u.days, "days", 30, "with --history, look back `N` days; 0 for all")
 	flags.StringArrayVar(&u.roots, "root", nil,
