@@ -105,7 +105,7 @@ func (j *Judgement) IdleRules() []RuleUse {
 	}
 	var idle []RuleUse
 	for _, r := range j.judge.rules.set.Rules {
-		if j.Rules[r.Index].Examined == 0 && !r.IsBuiltIn() && !r.Generated && slices.Contains(written, r.Role) {
+		if slices.Contains(written, r.Role) && !r.IsBuiltIn() && !r.Generated && j.Rules[r.Index].Examined == 0 {
 			idle = append(idle, j.Rules[r.Index])
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/journal"
 	"github.com/agentgate/agentgate/policy/internal/state"
+	"github.com/agentgate/agentgate/policy/internal/ruleset"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -66,6 +67,9 @@ func (j *Judgement) sumUp(peaks *peaks) {
 	})
 	for _, r := range j.judge.rules.set.Rules {
 		use := j.judge.tally.Uses[r.Index]
+		if r.Role == ruleset.RoleTrust && use.Examined == 0 {
+			continue // nobody wrote it, so nobody needs to hear that it is unused
+		}
 		j.Rules = append(j.Rules, RuleUse{
 			Rule: redact.Name(r.ID), Place: r.Place, Text: redact.Name(r.Text),
 			Examined: use.Examined, Fired: use.Fired, Unknown: use.Unknown,

@@ -1,7 +1,7 @@
 // Package change says what a change lets an agent do that it could not before.
 //
 // [Rules] compares two versions of the gate's rules, and [Config] two versions
-// of a Claude Code settings file, an MCP configuration or an okgate policy.
+// of a Claude Code settings file, an MCP configuration, an okgate policy or gate.lock.
 // What cannot be shown to be harmless counts as widening. Commands, addresses
 // and variables of servers are never quoted, since they often hold secrets.
 package change
@@ -18,6 +18,7 @@ import (
 	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/doc"
+	"github.com/agentgate/agentgate/policy/lock"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -62,7 +63,7 @@ func UsualConfigs() []string {
 	for _, file := range agents.ServerFiles() {
 		paths = append(paths, file.Path)
 	}
-	return append(paths, okgateFiles...)
+	return slices.Concat(paths, okgateFiles, []string{lock.FileName})
 }
 
 // IsConfig reports whether [Config] knows the file at a slash-separated path.
@@ -86,6 +87,9 @@ func comparisonFor(name string) func(pair) {
 	}
 	if slices.ContainsFunc(okgateFiles, matches) {
 		return okgatePolicy
+	}
+	if matches(lock.FileName) {
+		return pins
 	}
 	return nil
 }

@@ -32,8 +32,29 @@ type Facts struct {
 	FoundFolders map[string]bool `json:"found_folders,omitempty"`
 	// SameAs is the line that another front has written for the same call.
 	SameAs *Sighting `json:"same_as,omitzero"`
+	// Trust is what gate.lock held against the call when the proxy got it, if anything.
+	Trust Trust `json:"trust,omitempty"`
 	// Carried marks the copy of an event whose file retention has removed.
 	Carried bool `json:"carried,omitzero"`
+}
+
+// Trust is why a call of an MCP server's tool does not go by the rules alone.
+type Trust string
+
+// The reasons.
+const (
+	// Restricted means that the server's calls need approval, unless they read.
+	Restricted Trust = "restricted"
+	// Withheld means that nobody has accepted the tool as the server defines it.
+	Withheld Trust = "withheld"
+)
+
+// Trust returns [Facts.Trust] of a call.
+func (e *Event) Trust() Trust {
+	if e.Facts == nil || e.Kind != ToolCall {
+		return ""
+	}
+	return e.Facts.Trust
 }
 
 // A Sighting names one line of a call.

@@ -161,6 +161,7 @@ func (a *Assessor) planFor(name ruleset.Name) *ruleset.Plan {
 }
 
 func (a *Assessor) applyRules(effects *action.Effects) {
+	a.applyTrust()
 	for i := range a.subjects {
 		s := &a.subjects[i]
 		a.applyEntries(s)

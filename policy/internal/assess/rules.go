@@ -125,6 +125,14 @@ func (a *Assessor) applyUnlisted(r *ruleset.UnlistedRule, hasActions bool) {
 	}
 }
 
+// applyTrust applies what gate.lock held against the call.
+func (a *Assessor) applyTrust() {
+	if trust := a.event.Trust(); trust != "" && a.Rules.Trust[trust] != nil {
+		isExempt := trust == event.Restricted && a.class == event.Read
+		a.answer(a.Rules.Trust[trust], &a.subjects[0], cond.Is(!isExempt))
+	}
+}
+
 // applyUnclear takes the reason why a call's actions may be incomplete, if any.
 func (a *Assessor) applyUnclear(why string) {
 	if why == "" {

@@ -42,13 +42,15 @@ func (v Value) IsSet() bool { return v.Exists() && v.Kind != Null }
 // Excerpt is the start of the value, for a message.
 func (v Value) Excerpt() string { return redact.Clip(v.JSON(), 60) }
 
-func (v Value) name() string { return cmp.Or(v.Path, "the rules file") }
+func (c *Checker) nameOf(v Value) string { return cmp.Or(v.Path, c.Top, "the rules file") }
 
 // A Checker collects a document's mistakes. Its methods note what is wrong and
 // return a harmless value, so that one run lists every error. A value that is
 // not there is no mistake to them: [Checker.Mapping] says which must be.
 type Checker struct {
 	File string
+	// Top is what to call the whole document, if it is not rules.
+	Top string
 	// Hints say what to add for a key that is missing.
 	Hints    map[string]string
 	Problems event.Problems
@@ -66,7 +68,7 @@ func (c *Checker) Report(at event.Place, cause, fix string) {
 }
 
 // Fail notes a mistake in a value. The cause follows the value's path.
-func (c *Checker) Fail(v Value, cause, fix string) { c.Report(c.Place(v), v.name()+" "+cause, fix) }
+func (c *Checker) Fail(v Value, cause, fix string) { c.Report(c.Place(v), c.nameOf(v)+" "+cause, fix) }
 
 // Reject notes that a value cannot be what it is.
 func (c *Checker) Reject(v Value, fix string) { c.Fail(v, "cannot be "+v.Excerpt(), fix) }
@@ -102,7 +104,7 @@ func (c *Checker) Mapping(v Value, required []string, optional ...string) bool {
 	for _, m := range v.Members {
 		if !slices.Contains(known, m.Key) {
 			misspelt = append(misspelt, nearest(m.Key, known))
-			c.Report(c.Line(m.Line), fmt.Sprintf("%s has unknown key %q", v.name(), m.Key), Suggest(m.Key, known))
+			c.Report(c.Line(m.Line), fmt.Sprintf("%s has unknown key %q", c.nameOf(v), m.Key), Suggest(m.Key, known))
 		}
 	}
 	for _, key := range required {

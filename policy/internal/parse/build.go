@@ -9,6 +9,7 @@ import (
 	"github.com/agentgate/agentgate/policy/internal/cond"
 	"github.com/agentgate/agentgate/policy/internal/decimal"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
+	"github.com/agentgate/agentgate/policy/lock"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -105,6 +106,7 @@ func (p *parser) link() {
 	}
 	p.applyEffects()
 	p.linkActions()
+	p.addTrustRules()
 	p.watchFields()
 	// The first that holds is taken, so a whole waiver goes before one that only lowers.
 	for _, lowers := range []bool{false, true} {
@@ -116,6 +118,23 @@ func (p *parser) link() {
 			}
 		}
 	}
+}
+
+// addTrustRules lets one judge answer for gate.lock too, by what the proxy has recorded of it.
+// They come last, since reports leave them out unless they were used.
+func (p *parser) addTrustRules() {
+	at := event.Place{File: lock.FileName}
+	restricted := p.addRule(ruleset.Rule{
+		ID: "trust/restricted", Place: at, Role: ruleset.RoleTrust, Verdict: ruleset.Approval,
+		Review: p.Set.DemandsReview, Text: "its server is restricted, and the tool is not known to only read",
+		Kind: ruleset.ReasonApproval, Fix: "have a person approve these calls, or raise the level with gate trust add",
+	})
+	withheld := p.addRule(ruleset.Rule{
+		ID: "trust/withheld", Place: at, Role: ruleset.RoleTrust, Verdict: ruleset.Refused,
+		Text: "the tool is new or has changed since its server was pinned",
+		Kind: ruleset.ReasonDenied, Fix: "see the change with gate trust verify, and accept it with gate trust update",
+	})
+	p.Set.Trust = map[event.Trust]*ruleset.Rule{event.Restricted: restricted, event.Withheld: withheld}
 }
 
 func withKinds(kinds ruleset.Kinds, more ...event.Kind) ruleset.Kinds {

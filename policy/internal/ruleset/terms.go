@@ -28,7 +28,7 @@ type Term struct {
 func (s *Set) Terms(top event.Place) []Term {
 	var terms []Term
 	for _, rule := range s.Rules {
-		if rule.Role != RoleUnclear && rule.Role != RoleUnmapped {
+		if rule.Role != RoleUnclear && rule.Role != RoleUnmapped && rule.Role != RoleTrust {
 			terms = append(terms, rule.terms()...)
 		}
 		if rule.Review && !s.DemandsReview {

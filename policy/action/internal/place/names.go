@@ -73,7 +73,7 @@ var sensitive = sync.OnceValue(func() *table {
 	return newTable([]row{
 		{kind: "gate_rules", folders: ".gate/init.gate-state .gate/.gitignore .gate/scenarios .gate/projects"},
 		{kind: "gate_ledger", folders: ".gate .git/gate"},
-		{kind: "gate_rules", names: "okgate.yaml okgate.yml agentguard.yaml gate.yaml gate.yml gate.json"},
+		{kind: "gate_rules", names: "okgate.yaml okgate.yml agentguard.yaml gate.yaml gate.yml gate.json gate.lock"},
 		{kind: "ssh", folders: ".ssh"},
 		{
 			kind: "shell_startup",

@@ -150,6 +150,7 @@ var everyday = []subcommand{
 	{"gate", "key create|rotate|revoke", altersGate},
 	{"gate", "ui", altersGate}, // it prints the token that approves
 	{"gate", "init", altersRules},
+	{"gate", "trust add|remove|update|update-hash|import", altersLock},
 	{"gate", "rules waive +--write", altersRules},
 	{"gate", "rules suggest +gate.yaml|gate.yml|gate.json|*/gate.yaml|--out=gate.*", altersRules},
 
@@ -225,6 +226,11 @@ func altersGate(c command) shell.Value {
 
 func altersRules(c command) shell.Value {
 	c.change(c.path("gate.yaml"), effect.Edited, byProgram)
+	return shell.Value{}
+}
+
+func altersLock(c command) shell.Value {
+	c.change(c.path("gate.lock"), effect.Edited, byProgram)
 	return shell.Value{}
 }
 
