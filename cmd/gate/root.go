@@ -6,6 +6,7 @@ import (
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
 	"github.com/agentgate/agentgate/cmd/gate/internal/live"
 	"github.com/agentgate/agentgate/cmd/gate/internal/rules"
+	"github.com/agentgate/agentgate/cmd/gate/internal/trust"
 	"github.com/agentgate/agentgate/cmd/gate/internal/witness"
 	"github.com/agentgate/agentgate/gate"
 )
@@ -49,6 +50,7 @@ Every flag can be set by a variable: --max-refused by GATE_MAX_REFUSED.`,
 		rules.Command(),
 		newScan(),
 		newShow(),
+		trust.Command(),
 		newVerify(),
 		witness.Command(),
 	)

@@ -141,8 +141,8 @@ func RulesAt(from Folder, root, name string) (*policy.Rules, error) {
 // zero value is the working folder.
 type Folder string
 
-// maxTrustedBytes bounds a file of rules or keys, which is held in memory whole.
-const maxTrustedBytes = 16 << 20
+// MaxTrustedBytes bounds a file of rules or keys, which is held in memory whole.
+const MaxTrustedBytes = 16 << 20
 
 // Path returns the name by which the system knows a file.
 func (f Folder) Path(name string) string {
@@ -154,7 +154,7 @@ func (f Folder) Path(name string) string {
 
 // ReadFile is [os.ReadFile] for files of up to 16 MiB.
 func (f Folder) ReadFile(name string) ([]byte, error) {
-	return files.ReadAtMost(f.Path(name), maxTrustedBytes)
+	return files.ReadAtMost(f.Path(name), MaxTrustedBytes)
 }
 
 // ReadDir is [os.ReadDir], so that the rules may be a folder of files.

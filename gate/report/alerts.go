@@ -26,7 +26,9 @@ type alert struct {
 	rule alertRule
 	text redact.Text
 	// fails means that it is among the reasons why the run failed.
-	fails   bool
+	fails bool
+	// warns means that it is more than a note, though it is not about a call.
+	warns   bool
 	finding *policy.Finding // nil if it is not about a call
 	// fingerprint is unique, and stays the same when lines move.
 	fingerprint redact.Text
@@ -58,12 +60,16 @@ type alertList struct {
 	seen map[[sha256.Size]byte]int
 }
 
+func newAlertList(r *gate.Result) *alertList {
+	folder, _ := os.Getwd() // without it, names stay as they are
+	return &alertList{result: r, folder: folder, seen: map[[sha256.Size]byte]int{}}
+}
+
 // listAlerts lists the stages' problems, the waivers, the calls that fail the run,
 // the other flagged calls, and then those that pass with a notice or an approval. It
 // also returns how many it had no room for.
 func listAlerts(r *gate.Result) (alerts []alert, more int) {
-	folder, _ := os.Getwd() // without it, names stay as they are
-	l := &alertList{result: r, folder: folder, seen: map[[sha256.Size]byte]int{}}
+	l := newAlertList(r)
 	l.addProblems()
 	if r.NothingChecked() { // or an empty list would look like a clean run
 		l.add(alert{rule: noEventsRule, text: headline(r)}, event.Place{})

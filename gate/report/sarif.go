@@ -8,6 +8,7 @@ import (
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -98,6 +99,35 @@ func writeSARIF(w io.Writer, r *gate.Result, _ Options) error {
 	if !r.Name.IsZero() { // a category, so that one run's results do not replace another's
 		run.Automation.ID = redact.Sprintf("agentgate/%s/", r.Name)
 	}
+	return writeSARIFRun(w, run, alerts, r.Version)
+}
+
+// A Remark is a finding of something other than a check, such as a scan.
+type Remark struct {
+	event.Place
+	Rule, Description, Fix, Text redact.Text
+	// Fails makes it an error, and IsNote a note. Otherwise it is a warning.
+	Fails, IsNote bool
+}
+
+// WriteRemarks writes them as SARIF. The category keeps them from replacing a check's results.
+func WriteRemarks(w io.Writer, category string, remarks []Remark, exitCode int, outcome redact.Text) error {
+	l := newAlertList(&gate.Result{})
+	for _, r := range remarks {
+		rule := alertRule{id: r.Rule, description: r.Description, fix: r.Fix}
+		l.add(alert{rule: rule, text: r.Text, fails: r.Fails, warns: !r.IsNote}, r.Place, r.Text)
+	}
+	invocation := sarifInvocation{Successful: exitCode != gate.ExitInput, ExitCode: exitCode, Outcome: outcome}
+	if l.more > 0 {
+		text := redact.Sprintf("%s left out", words.Count(l.more, "more result is|more results are"))
+		invocation.Notifications = []sarifNote{{Level: "warning", Message: sarifMessage(text)}}
+	}
+	run := sarifRun{Invocations: []sarifInvocation{invocation}}
+	run.Automation.ID = redact.Sprintf("agentgate/%s/", category)
+	return writeSARIFRun(w, run, l.alerts, gate.Version())
+}
+
+func writeSARIFRun(w io.Writer, run sarifRun, alerts []alert, version string) error {
 	var rules []sarifRule
 	ruleIndex := map[redact.Text]int{}
 	for _, a := range alerts {
@@ -107,7 +137,7 @@ func writeSARIF(w io.Writer, r *gate.Result, _ Options) error {
 		}
 		run.Results = append(run.Results, newSARIFResult(a, ruleIndex[a.rule.id]))
 	}
-	run.Tool.Driver = sarifDriver{Name: "agentgate", Version: r.Version, Rules: rules}
+	run.Tool.Driver = sarifDriver{Name: "agentgate", Version: version, Rules: rules}
 	return terminal.WriteJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
@@ -163,6 +193,8 @@ func sarifLevel(a alert) string {
 	switch {
 	case a.fails:
 		return "error"
+	case a.warns:
+		return "warning"
 	case a.finding == nil || a.finding.IsNoted():
 		return "note"
 	}

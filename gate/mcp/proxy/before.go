@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -49,6 +50,9 @@ func (s *session) callTool(serverAlive, clientAlive context.Context, r *request)
 
 // vet refuses a call that the rules would not see as the server does.
 func (s *session) vet(c *call, listErr error) *guard.Refusal {
+	if why := s.vetPin(c, listErr); why != nil {
+		return why
+	}
 	hasNoServer := s.merged != nil && c.event.Server == ""
 	isMisspelt := c.tool.name != "" && c.tool.name != c.event.Tool
 	switch {
@@ -67,7 +71,7 @@ func (s *session) vet(c *call, listErr error) *guard.Refusal {
 
 // judge has the guard answer the call.
 func (s *session) judge(c *call, listErr error) {
-	if why := s.Holder.refusal(); why != nil {
+	if why := cmp.Or(s.Holder.refusal(), s.vetPin(c, listErr)); why != nil {
 		s.recordRefusal(c, why)
 		return
 	}

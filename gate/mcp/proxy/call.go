@@ -46,6 +46,7 @@ func (s *session) newCall(m *rpc.Message, t tool) *call {
 	if server.Prefix != "" && strings.HasPrefix(name, server.Prefix+"__") {
 		c.event.Server = server.Prefix // so that the judge can take it off the name
 	}
+	s.addTrust(&c.event, server.Name)
 	return c
 }
 

@@ -37,6 +37,10 @@ func Run(ctx context.Context, c Config, fromClient io.Reader, toClient io.Writer
 	if err := c.complete(); err != nil {
 		return 0, err
 	}
+	screens, err := c.applyLock()
+	if err != nil {
+		return 0, err
+	}
 	g, err := c.openGuard()
 	if err != nil {
 		return 0, err
@@ -45,6 +49,7 @@ func Run(ctx context.Context, c Config, fromClient io.Reader, toClient io.Writer
 		defer g.AwaitAlerts()
 	}
 	s := newSession(c, g, toClient)
+	s.screens = screens
 	if s.Session == "" {
 		s.Session = guard.NewID()
 		if g != nil {

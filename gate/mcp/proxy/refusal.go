@@ -14,6 +14,7 @@ const (
 	codeUnknownMethod guard.Code = "UNKNOWN_METHOD"
 	codeUpstream      guard.Code = "UPSTREAM_ERROR"
 	codeCannotFake    guard.Code = "CANNOT_FAKE"
+	codeWithheld      guard.Code = "TOOL_WITHHELD"
 	codeKeyRevoked    guard.Code = "KEY_REVOKED"
 )
 

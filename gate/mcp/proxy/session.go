@@ -28,6 +28,7 @@ type session struct {
 	merged  *upstream.Merged // the same as server, if that is several
 	asker   *rpc.Asker
 	catalog catalog
+	screens map[string]*screen // by the names of the servers; nil without a lock
 	cwd     string
 
 	waiters    sync.WaitGroup // calls held open for an approval
@@ -69,7 +70,7 @@ func (s *session) scope() string {
 }
 
 // readsLines reports whether the proxy takes messages apart, and does not only observe them.
-func (s *session) readsLines() bool { return s.Mode.Guards() || s.merged != nil }
+func (s *session) readsLines() bool { return s.Mode.Guards() || s.merged != nil || s.isScreened() }
 
 // serve reads the client's lines until it closes its end.
 func (s *session) serve(serverAlive context.Context, in io.Reader) {

@@ -9,9 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
+	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/mcp/listen"
 	"github.com/agentgate/agentgate/gate/mcp/proxy"
 	"github.com/agentgate/agentgate/gate/setting"
+	"github.com/agentgate/agentgate/gate/trust"
 )
 
 // mcpFlags are the flags of gate mcp.
@@ -138,6 +140,10 @@ func (f *mcpFlags) explain(err error) error {
 	if start, ok := errors.AsType[*proxy.StartError](err); ok {
 		f.Warn("%v", start)
 		return cli.Exit(start.ExitCode())
+	}
+	if _, isRefused := errors.AsType[*trust.Refusal](err); isRefused {
+		f.Warn("%v", err)
+		return cli.Exit(gate.ExitPolicy)
 	}
 	if errors.Is(err, proxy.ErrNoServer) {
 		return cli.UsageError{Cause: err}

@@ -38,7 +38,7 @@ func Check(m *Message) error {
 	if !jsontext.Value(m.Text).IsValid(HalfPairs) {
 		return errors.New("a key appears twice in one object")
 	}
-	if err := checkKeys(whole, "jsonrpc", "id", "method", "params", "result", "error"); err != nil {
+	if err := CheckKeys(whole, "jsonrpc", "id", "method", "params", "result", "error"); err != nil {
 		return err
 	}
 	switch answers := m.Result.Exists() || m.Error.Exists(); {
@@ -69,13 +69,14 @@ func checkCall(params gjson.Result) error {
 	if args := params.Get("arguments"); args.Type != gjson.Null && !args.IsObject() {
 		return errors.New("the call's arguments are not an object")
 	}
-	return checkKeys(params, "name", "arguments")
+	return CheckKeys(params, "name", "arguments")
 }
 
 // isOdd holds for a control character, and for what stood for invalid text.
 func isOdd(r rune) bool { return r < ' ' || r == utf8.RuneError }
 
-func checkKeys(object gjson.Result, known ...string) error {
+// CheckKeys fails on a key that some parser could take for one of the known.
+func CheckKeys(object gjson.Result, known ...string) error {
 	for key := range object.Keys() {
 		if strings.ContainsFunc(key.Str, isOdd) {
 			return fmt.Errorf("the key %q is not plain text", key.Str)

@@ -29,6 +29,9 @@ type Server struct {
 	// URL is a streamable HTTP endpoint, used when there is no Command.
 	URL    string
 	Header http.Header
+
+	// Screen, if set, gets each of the server's lines first, and returns those to go on with.
+	Screen func(line string) []string
 }
 
 // A Conn is an open connection.
@@ -57,6 +60,13 @@ type Sink struct {
 // it sees fit. An endpoint's connection ends with ctx; if the cause has a method
 // ExitCode, that is its exit code.
 func Open(ctx context.Context, s Server, sink Sink) (Conn, error) {
+	if deliver := sink.Line; s.Screen != nil {
+		sink.Line = func(line string) {
+			for _, screened := range s.Screen(line) {
+				deliver(screened)
+			}
+		}
+	}
 	if len(s.Command) > 0 {
 		return startChild(s, sink)
 	}
