@@ -1,13 +1,3 @@
-// Package bundle makes and verifies evidence bundles, in agentdryrun's format.
-//
-// A bundle is a zip with the records of an append-only log, a proof of each, a
-// checkpoint that the log signed, and cosignatures of witnesses. Start with
-// [Verify], which needs no network. A [Log] makes bundles from ledgers.
-//
-// Success means that the pinned key signed these records, that the pinned
-// witnesses saw no other history, and that the recorded approvals were enough.
-// It does not show that everything was recorded, or that the people named are
-// the ones who approved.
 package bundle
 
 import (

@@ -7,7 +7,26 @@
 //
 // A cosignature says that the witness saw this tree at this time, signed by the
 // log's pinned key, and that it extends every tree cosigned before. It does not
-// say that the records are true or complete.
+// say that the records are true or complete. A log's first checkpoint is taken as it is.
+//
+// # Requests
+//
+//	POST /add-checkpoint             c2sp.org/tlog-witness, with Ed25519 cosignatures
+//	GET  /HASH/checkpoint            the last cosigned checkpoint of the origin with that SHA-256
+//	POST /witness/v1/add-checkpoint  agentdryrun's JSON: origin, old_size, proof and note
+//	GET  /witness/v1/info            the witness's name, key and logs
+//
+//	                                       C2SP  JSON
+//	malformed                              400   422
+//	unknown origin                         404   403
+//	not signed by the pinned key           403   403
+//	the old size is not the one held       409   409
+//	a smaller log                          400   422  kept in the history
+//	a bad proof, or two roots at one size  422   422  kept in the history
+//
+// For two roots at one size, version 1.0.0 of C2SP has 409 and its later draft 422, so the
+// client takes both as a fork. The history has one JSON Lines file a month, from which nothing
+// is dropped. A witness whose state is damaged, or gone while its history is there, does not start.
 package witness
 
 import (
