@@ -2,15 +2,18 @@ package gate_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/agentgate/agentgate/gate/internal/testkit"
@@ -20,7 +23,9 @@ var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)(?: file=(\\S+))?\n(.*?)^```$")
 	statedExit  = regexp.MustCompile(`# exit (\d+)`)
 	notFound    = regexp.MustCompile(`(\S+): command not found`)
-	localLink   = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
 // TestDocs goes through each page from top to bottom, in a copy of the demo
@@ -38,6 +43,7 @@ func TestDocs(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			dir, text := t.TempDir(), string(testkit.ReadFile(t, page))
+			home := filepath.Join(dir, ".home")
 			if err := os.CopyFS(dir, os.DirFS(demo(""))); err != nil {
 				t.Fatal(err)
 			}
@@ -49,31 +55,61 @@ func TestDocs(t *testing.T) {
 					}
 					testkit.WriteFile(t, filepath.Join(dir, file), []byte(body))
 				case language == "console":
-					runConsole(t, dir, body)
+					dir = runConsole(t, home, dir, body)
 				case language == "sh":
 					checkFlagsExist(t, body)
-				}
-			}
-			for _, link := range localLink.FindAllStringSubmatch(fencedBlock.ReplaceAllString(text, ""), -1) {
-				if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-					t.Errorf("broken link: %v", err)
 				}
 			}
 		})
 	}
 }
 
-func runConsole(t *testing.T, dir, block string) {
+func TestEveryLinkLeadsToItsHeading(t *testing.T) {
+	pages, err := doublestar.FilepathGlob(testkit.Root("{*,docs/*,clients/*/README}.md"))
+	if err != nil || len(pages) == 0 {
+		t.Fatal("no pages", err)
+	}
+	prose := func(file string) string {
+		return fencedBlock.ReplaceAllString(string(testkit.ReadFile(t, file)), "")
+	}
+	for _, page := range pages {
+		for _, link := range localLink.FindAllStringSubmatch(prose(page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" && !slices.Contains(anchors(prose(target)), link[2]) {
+				t.Errorf("%s: %s has no heading #%s", page, filepath.Base(target), link[2])
+			}
+		}
+	}
+}
+
+// anchors gives the names that GitHub makes of a page's headings.
+func anchors(page string) []string {
+	var names []string
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		words := notInAnchor.ReplaceAllString(strings.ToLower(match[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
+// runConsole runs a block in dir, and returns the folder that its commands end in.
+func runConsole(t *testing.T, home, dir, block string) string {
+	lastFolder := filepath.Join(t.TempDir(), "pwd")
 	for _, step := range strings.Split("\n"+strings.ReplaceAll(block, "\\\n", " "), "\n$ ")[1:] {
 		command, expected, _ := strings.Cut(step, "\n")
 		// The README's commands are for the top of a checkout.
 		arguments, fromCheckout := strings.CutPrefix(command, "go run ./cmd/gate")
-		cmd := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", command)
+		if fromCheckout {
+			command = "gate" + arguments
+		}
+		cmd := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", `trap 'pwd >"$0"' EXIT; `+command, lastFolder)
 		cmd.Dir = dir
 		if fromCheckout {
-			cmd.Args[len(cmd.Args)-1], cmd.Dir = "gate"+arguments, testkit.Root()
+			cmd.Dir = testkit.Root()
 		}
-		cmd.Env = []string{"PATH=" + filepath.Dir(testkit.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + filepath.Join(dir, ".home")}
+		cmd.Env = []string{"PATH=" + filepath.Dir(testkit.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + home}
 		out, _ := cmd.CombinedOutput() // the exit code is compared next
 		if missing := notFound.FindSubmatch(out); missing != nil && cmd.ProcessState.ExitCode() == 127 {
 			testkit.Need(t, string(missing[1]))
@@ -92,7 +128,11 @@ func runConsole(t *testing.T, dir, block string) {
 			}
 			out = rest
 		}
+		if !fromCheckout {
+			dir = strings.TrimSpace(string(testkit.ReadFile(t, lastFolder)))
+		}
 	}
+	return dir
 }
 
 func checkFlagsExist(t *testing.T, block string) {

@@ -12,7 +12,7 @@ import (
 func newAction() *cobra.Command {
 	return &cobra.Command{
 		Use:     "action",
-		GroupID: cli.GroupCheck,
+		GroupID: cli.GroupCalled,
 		Short:   "Run as a GitHub Action; this is what the container runs",
 		Long: `Action reads the step's inputs from INPUT_* variables, runs the gate, and writes
 the outputs, annotations, job summary and report artifact.`,

@@ -12,7 +12,7 @@ func newCheck() *cobra.Command {
 	var out outputs
 	cmd := &cobra.Command{
 		Use:     "check [EVENTS...]",
-		GroupID: cli.GroupCheck,
+		GroupID: cli.GroupStart,
 		Short:   "Judge recorded calls, and verify their chain and attestation",
 		Long: `Check runs every stage: input, chain, bundle, attestation and policy. The exit
 code is that of the first to fail.

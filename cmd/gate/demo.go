@@ -12,7 +12,7 @@ import (
 func newDemo() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo [FOLDER]",
-		GroupID: cli.GroupCheck,
+		GroupID: cli.GroupStart,
 		Short:   "See a check fail, pass and catch an edited record, on built-in samples",
 		Long: `Demo writes two sample runs and their rules to FOLDER, by default a temporary one,
 and runs gate on them. It changes nothing else.`,

@@ -11,32 +11,29 @@ import (
 	"github.com/agentgate/agentgate/gate"
 )
 
+const afterHelp = `
+Exit codes: 0 passed, 1 gate itself failed, 2 usage, 3 input, 4 policy,
+5 chain, 6 attestation, 7 bundle.
+
+Every flag can be set by a variable: --max-refused by GATE_MAX_REFUSED.
+`
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gate",
 		Short: "Check what an AI agent did, and fail the build if it broke the rules",
 		Long: `gate reads what an AI agent did, judges each tool call against rules as a dry
-run, and checks the hash chain and the signed attestation.
-
-Exit codes: 0 passed, 1 gate itself failed, 2 usage, 3 input, 4 policy,
-5 chain, 6 attestation, 7 bundle.
-
-Every flag can be set by a variable: --max-refused by GATE_MAX_REFUSED.`,
-		Example: `  gate check events.jsonl --rules gate.yaml
-  gate import events.csv -o run.jsonl
-  gate keygen -o ci && gate attest run.jsonl --key ci.key -o run.att.json
-  gate verify run.jsonl --attestation run.att.json --public-key ci.pub`,
+run, and checks the hash chain and the signed attestation.`,
+		Example: `  gate demo          # see a check fail and pass
+  gate init          # record this repository's coding agents
+  gate check         # judge what they did
+  gate show latest   # read the last run`,
 		Version:           gate.Version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return cli.FlagsFromEnvironment(cmd.Flags()) },
 	}
-	root.AddGroup(
-		&cobra.Group{ID: cli.GroupCheck, Title: "Checking:"},
-		&cobra.Group{ID: cli.GroupEvidence, Title: "Evidence:"},
-		&cobra.Group{ID: cli.GroupRecord, Title: "Recording:"},
-		&cobra.Group{ID: cli.GroupRuns, Title: "Looking at runs:"},
-	)
+	root.AddGroup(cli.Groups()...)
 	root.AddCommand(
 		newAction(),
 		newAttest(),
@@ -57,6 +54,7 @@ Every flag can be set by a variable: --max-refused by GATE_MAX_REFUSED.`,
 	root.AddCommand(live.Commands()...)
 	// Known this early, the flag cannot take a command's name for its value, and so end a check with 0.
 	root.InitDefaultVersionFlag()
+	root.SetHelpTemplate(root.HelpTemplate() + "{{if not .HasParent}}" + afterHelp + "{{end}}")
 	prepare(root)
 	return root
 }

@@ -23,7 +23,7 @@ func newShow() *cobra.Command {
 	s := &showCommand{}
 	cmd := &cobra.Command{
 		Use:     "show [RUN|latest] [EVENTS...]",
-		GroupID: cli.GroupRuns,
+		GroupID: cli.GroupStart,
 		Short:   "List runs, or show what one did",
 		Long: `Without RUN, show lists the runs in ` + gate.DefaultEvents + `. With it, show prints a
 receipt: goal, files changed, commands, failures, risks, a review checklist and

@@ -26,7 +26,7 @@ func newHook() *cobra.Command {
 	options := hook.Options{HasOwnHook: setup.HasHook, PrepareClone: setup.PrepareClone}
 	cmd := &cobra.Command{
 		Use:     "hook",
-		GroupID: cli.GroupRecord,
+		GroupID: cli.GroupCalled,
 		Short:   "Record, or guard, one event of a coding agent",
 		Long: `Hook is what Claude Code, Codex, Gemini CLI, Cursor, Copilot and opencode run for each
 event; "gate init" registers it. It reads the event from standard input.
@@ -65,7 +65,7 @@ approval. It never answers "allow". Relative paths start at the project's top.`,
 			func(string) {}, "observe", "enforce"),
 		setting.Switch("in-subfolder", "act only if the agent was started below the top of a project that is set up for it",
 			&options.InSubfolder),
-		cli.OneOf("agent", "NAME", "claude, codex, gemini, cursor or copilot (default: told from the event)",
+		cli.OneOf("agent", "NAME", "claude, codex, gemini, cursor, copilot or opencode (default: told from the event)",
 			func(a agents.Name) { options.Agent = a }, agents.Names()...))
 	rec.addFlags(cmd)
 	return cmd

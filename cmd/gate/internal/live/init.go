@@ -19,7 +19,7 @@ func newInit() *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use:     "init",
-		GroupID: cli.GroupRecord,
+		GroupID: cli.GroupStart,
 		Short:   "Set a repository up to record its agents and check them in CI",
 		Long: `Init finds the agents and MCP servers of the repository, registers hooks and the
 proxy beside your own settings, and writes starter rules and a workflow. For an
@@ -49,7 +49,7 @@ Run again, it changes nothing. --undo removes only what it added.`,
 		},
 	}
 	agent := cli.OneOf("agent", "NAME",
-		"claude, codex, gemini, cursor or copilot; repeat it for several (default those found)",
+		"claude, codex, gemini, cursor, copilot or opencode; repeatable (default those found)",
 		func(a agents.Name) { options.Agents = append(options.Agents, a) }, agents.Names()...)
 	agent.Many = true
 	runsSwitch := func(name, usage string, mode project.RunsMode) setting.Setting {

@@ -18,7 +18,7 @@ func newStream() *cobra.Command {
 	var protocol string
 	cmd := &cobra.Command{
 		Use:     "stream --protocol " + stream.Protocol,
-		GroupID: cli.GroupRecord,
+		GroupID: cli.GroupCalled,
 		Short:   "Record and guard the calls that a program sends, line by line",
 		Long: `The JavaScript and Python recorder packages start this command. It answers each
 JSON line on standard input with one on standard output, and ends when the input

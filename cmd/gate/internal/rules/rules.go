@@ -13,7 +13,7 @@ import (
 
 // Command returns "gate rules".
 func Command() *cobra.Command {
-	cmd := &cobra.Command{Use: "rules", GroupID: cli.GroupCheck, Short: "Write and change rules"}
+	cmd := &cobra.Command{Use: "rules", GroupID: cli.GroupRuns, Short: "Write and change rules"}
 	cmd.AddCommand(newList(), newCheck(), newSuggest(), newExplain(), newTest(), newDiff(), newWaive())
 	return cmd
 }
