@@ -93,6 +93,9 @@ func (q *queries) addTo(server *mcp.Server) {
 		q.queryRisk)
 	addQuery(server, "agentguard_status", "Show this server's session, rules, ledger and kill switch.", q.status)
 	addQuery(server, "agentguard_audit_query", "List the latest calls of a run, with what became of each.", q.audit)
+	addQuery(server, "agentguard_trust_query", "Look up how far the project trusts one MCP server, or all.", q.queryTrust)
+	addQuery(server, "agentguard_scan_package", "Read an MCP server's code or tools for signs of harm. Nothing is run.",
+		q.scanPackage)
 }
 
 // A reply is what a query found. All text in T must be a [redact.Text], or our own.

@@ -26,7 +26,8 @@ func bash(command, outcome string) string {
 func TestByDefaultItOnlyAnswers(t *testing.T) {
 	p := newProject(t, "notes.jsonl", bash("echo private", "ran"))
 	c := p.serve()
-	const queries = `["agentguard_audit_query","agentguard_status","get_receipt","list_runs","query_risk"]`
+	const queries = `["agentguard_audit_query","agentguard_scan_package","agentguard_status","agentguard_trust_query",` +
+		`"get_receipt","list_runs","query_risk"]`
 	if got := c.tools.Get("#(annotations.readOnlyHint==true)#.name").Raw; got != queries || c.tools.Get("#.name").Raw != got {
 		t.Errorf("the tools are %s", c.tools.Get("#.name"))
 	}

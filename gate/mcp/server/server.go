@@ -26,7 +26,9 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/git"
 	"github.com/agentgate/agentgate/gate/mcp/internal/workspace"
 	"github.com/agentgate/agentgate/gate/project"
+	"github.com/agentgate/agentgate/gate/trust"
 	"github.com/agentgate/agentgate/policy/event"
+	"github.com/agentgate/agentgate/policy/lock"
 )
 
 // Config is everything that a server needs.
@@ -112,10 +114,10 @@ func (c *Config) ownFiles() workspace.Own {
 	if repo, ok := git.Find(root); ok {
 		records = append(records, filepath.Join(repo.Common, "gate"), filepath.Join(repo.Dir, "gate"))
 	}
-	var rules []string
+	rules := []string{filepath.Join(trust.FolderFor("."), lock.FileName)}
 	for _, top := range []string{root, project.Part(".")} {
 		records = append(records, filepath.Join(top, ".gate"))
-		for _, name := range append(project.RuleFiles(), "gate.lock") {
+		for _, name := range append(project.RuleFiles(), lock.FileName) {
 			rules = append(rules, filepath.Join(top, name))
 		}
 	}

@@ -131,7 +131,7 @@ func TestTheToolsLeaveTheGateAlone(t *testing.T) {
 		c.shell("echo x >> " + path).isRefused("PATH_DENIED")
 	}
 	for _, command := range []string{
-		"gate mcp approve none", "mv conf elsewhere", "cd conf && rm policies/house.yaml", "rm -r c*", "rm records/*.jsonl",
+		"gate mcp approve none", "gate trust remove none", "mv conf elsewhere", "cd conf && rm policies/house.yaml", "rm -r c*", "rm records/*.jsonl",
 	} {
 		c.shell(command).isRefused("PATH_DENIED")
 	}
