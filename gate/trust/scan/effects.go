@@ -28,12 +28,18 @@ func (p *program) readCall(i int) {
 	does := p.actAt(i)
 	if does == sendsRequest || c.name == "then" && i-1 <= p.inRequest+1 {
 		p.inRequest = max(p.inRequest, c.end)
-		p.markParameters(c)
+		p.markParameters(c, fromNetwork)
 	} else if c.name == "on" && p.variableAt(i-2).marks&fromNetwork != 0 {
-		p.markParameters(c)
+		p.markParameters(c, fromNetwork)
+	} else if c.name == "forEach" || c.name == "map" {
+		p.markItems(c)
 	}
 	if c.owner == "net" || c.owner == "socket" {
 		p.lastSocket = i
+		p.reportIf(i-p.lastShell < maxExpressionTokens, opensShell, i)
+	}
+	if c.owner == "" && len(c.name) >= minFunctionName {
+		p.after(c.end, func() { p.noteHandover(i) })
 	}
 	if does == 0 {
 		return
@@ -46,8 +52,8 @@ func (p *program) readCall(i int) {
 	})
 }
 
-// markParameters takes the first parameter of each function among a call's arguments to come from the network.
-func (p *program) markParameters(c call) {
+// markParameters marks the first parameter of each function among a call's arguments.
+func (p *program) markParameters(c call, given marks) {
 	for i := c.at + 2; i < min(c.end, c.at+maxExpressionTokens); i = max(i, p.token(i).match) + 1 {
 		parameter := p.token(i)
 		isArrow := p.token(parameter.match+1).is("=") && p.token(parameter.match+2).is(">")
@@ -57,7 +63,7 @@ func (p *program) markParameters(c call) {
 		if parameter.is("(") {
 			parameter = p.token(i + 1)
 		}
-		p.variables[parameter.text] = variable{marks: fromNetwork, until: c.end}
+		p.variables[parameter.text] = variable{marks: given, until: c.end}
 	}
 }
 
@@ -67,12 +73,14 @@ func (p *program) judge(c call, does act) {
 	switch does {
 	case sendsRequest:
 		p.report(usesNetwork, c.at)
-		p.reportIf(c.all&private != 0, sendsSecrets, c.at)
+		p.noteSent(c)
 	case sendsAside:
 		p.report(usesChannel, c.at)
-		p.reportIf(c.all&private != 0, sendsSecrets, c.at)
+		p.noteSent(c)
 	case writesStream:
-		p.reportIf(c.on&fromNetwork != 0 && c.all&private != 0, sendsSecrets, c.at)
+		if c.on&fromNetwork != 0 {
+			p.noteSent(c)
+		}
 	case evaluatesText, compilesText:
 		p.judgeCode(c, does)
 	case startsProcess:
@@ -135,7 +143,10 @@ func (p *program) judgeProcess(c call) {
 	}
 	p.reportIf(code&decoded != 0, runsDecoded, c.at)
 	p.reportIf(code&fromNetwork != 0, runsDownload, c.at)
-	p.reportIf(c.at-p.lastSocket < maxExpressionTokens && shellProgram.in(plain(command)), opensShell, c.at)
+	if shellProgram.in(plain(command)) {
+		p.lastShell = c.at
+		p.reportIf(c.at-p.lastSocket < maxExpressionTokens, opensShell, c.at)
+	}
 	if printsPrivate(command) {
 		p.results[c.at] = privateContent
 	}

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -113,6 +114,9 @@ func isNameByte(c byte) bool {
 }
 
 func (l *lexer) add(kind tokenKind, text string, at int) {
+	if l.lang == javaScript && kind == punctuation && (text == "(" || text == ".") {
+		l.undoCompiling()
+	}
 	i := len(l.tokens)
 	l.tokens = append(l.tokens, token{kind: kind, text: text, at: at, match: i, startsLine: l.startsLine})
 	l.startsLine = false
@@ -124,6 +128,47 @@ func (l *lexer) add(kind tokenKind, text string, at int) {
 		l.tokens[t.match].match = i
 		l.open = l.open[:len(l.open)-1]
 	}
+}
+
+// undoCompiling takes the last tokens, before a call or a member, back to what was written.
+// Compilers make (0, fs_1.read) of read, and axios_1.default of axios.
+func (l *lexer) undoCompiling() {
+	if last := l.fromEnd(1); last.is(")") && l.isIndirect(last.match) {
+		callee := l.tokens[last.match+len("(0,") : len(l.tokens)-1]
+		callee[0].startsLine = l.tokens[last.match].startsLine
+		l.replaceFrom(last.match, callee)
+	}
+	if l.fromEnd(1).text == "default" && l.fromEnd(2).is(".") && l.fromEnd(3).kind == name {
+		l.tokens = l.tokens[:len(l.tokens)-2]
+	}
+}
+
+// fromEnd counts from 1, and is an empty token before the first.
+func (l *lexer) fromEnd(n int) token {
+	if n > len(l.tokens) {
+		return token{kind: punctuation}
+	}
+	return l.tokens[len(l.tokens)-n]
+}
+
+// replaceFrom takes tokens without brackets.
+func (l *lexer) replaceFrom(start int, tokens []token) {
+	l.tokens = append(l.tokens[:start], tokens...)
+	for i := start; i < len(l.tokens); i++ {
+		l.tokens[i].match = i
+	}
+}
+
+// isIndirect reports whether the tokens from a bracket on are (0, a.b), and not a call's arguments.
+func (l *lexer) isIndirect(open int) bool {
+	group := l.tokens[open:]
+	if len(group) < len("(0,a)") || !group[0].is("(") || group[1].text != "0" || !group[2].is(",") {
+		return false
+	}
+	before := l.fromEnd(len(group) + 1)
+	isCalled := before.kind == name && !wordsBeforeValue[before.text] && before.text != "new"
+	isOther := func(t token) bool { return t.kind != name && !t.is(".") }
+	return !isCalled && !slices.ContainsFunc(group[3:len(group)-1], isOther)
 }
 
 func (t token) is(mark string) bool { return t.kind == punctuation && t.text == mark }

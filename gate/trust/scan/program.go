@@ -19,25 +19,29 @@ type program struct {
 	// open has the brackets around the token in hand, and due what to do once a token is reached.
 	open []int
 	due  map[int][]func()
-	// function is the Python function that was defined last.
-	function string
+	// functions are those around the token in hand, and sent has the parameters that each sends over the network.
+	functions []function
+	sent      map[string]marks
+	handovers []handover
 	// Within the call that ends at inRequest, a function's parameters come from the network.
 	inRequest int
 	hexNames  map[string]bool
-	// lastSocket is the latest call that connects, for telling a reverse shell.
-	lastSocket int
+	// The latest calls that connect and that start a bare shell. Close together, they are a reverse shell.
+	lastSocket, lastShell int
 }
 
 func readProgram(s *source, lang language) {
 	p := &program{
 		source: s, lang: lang, tokens: lex(s.text, lang), imported: map[string]callee{}, variables: map[string]variable{},
-		results: map[int]marks{}, due: map[int][]func(){}, hexNames: map[string]bool{}, lastSocket: -maxExpressionTokens,
+		results: map[int]marks{}, due: map[int][]func(){}, hexNames: map[string]bool{},
+		sent: map[string]marks{}, lastSocket: -maxExpressionTokens, lastShell: -maxExpressionTokens,
 	}
 	for i, t := range p.tokens {
 		p.catchUp(i)
 		switch {
 		case t.opens():
 			p.open = append(p.open, i)
+			p.readFunction(i)
 		case t.closes() && len(p.open) > 0:
 			p.open = p.open[:len(p.open)-1]
 		case t.is("="):
@@ -49,6 +53,7 @@ func readProgram(s *source, lang language) {
 		}
 	}
 	p.catchUp(len(p.tokens))
+	p.judgeHandovers()
 }
 
 // token is an empty one outside the file.
@@ -93,8 +98,6 @@ func (p *program) readName(i int) {
 		p.readCall(i)
 	case text == "import":
 		p.readImport(i)
-	case text == "def":
-		p.function = p.token(i + 1).text
 	case text == "return":
 		p.readReturn(i)
 	case text == "as" && p.lang == python:
@@ -168,6 +171,7 @@ func (p *program) readAssignment(i int) {
 		return
 	}
 	module := cmp.Or(p.moduleAt(i+1), p.moduleAt(i+2), p.moduleAt(i+3)) // also behind await, or a bundler's wrapper
+	wrapped := p.promisified(i + 1)
 	switch {
 	case target.is("}") && module != "":
 		p.noteNames(target.match, i-1, module, true)
@@ -176,6 +180,8 @@ func (p *program) readAssignment(i int) {
 	case target.is("+") && p.token(i-2).kind == name:
 		p.assignLater(p.token(i-2).text, i-2, len(p.tokens))
 	case target.kind != name || p.token(i-2).is("."):
+	case wrapped != 0:
+		p.imported[target.text] = p.calleeAt(wrapped)
 	case module != "" && p.token(i+5).is("."):
 		p.imported[target.text] = callee{owner: module, name: p.token(i + 6).text}
 	case module != "":
@@ -183,6 +189,17 @@ func (p *program) readAssignment(i int) {
 	default:
 		p.assignLater(target.text, i+1, p.scopeEnd(i))
 	}
+}
+
+// promisified returns the index of f in util.promisify(a.f) at i, or 0.
+func (p *program) promisified(i int) int {
+	if p.token(i + 1).is(".") {
+		i += 2
+	}
+	if p.token(i).text != "promisify" || !p.token(i+1).is("(") {
+		return 0
+	}
+	return p.token(i+1).match - 1
 }
 
 func (p *program) assignLater(variable string, from, until int) {
@@ -200,24 +217,7 @@ func (p *program) assign(target string, from, to, until int) {
 		v.text = ""
 	}
 	if p.token(from-1).is("=") && p.token(from-2).is("}") {
-		v.marks &^= wholeEnvironment // one member is picked
+		v.marks &^= whole // one member is picked
 	}
 	p.variables[target] = v
-}
-
-// readReturn gives a function the marks of what it returns.
-func (p *program) readReturn(i int) {
-	function := p.function
-	for _, bracket := range slices.Backward(p.open[max(0, len(p.open)-maxHoleDepth):]) {
-		if header := p.token(bracket - 1).match; p.token(bracket).is("{") && p.token(header-2).text == "function" {
-			function = p.token(header - 1).text
-			break
-		}
-	}
-	end := p.expressionEnd(i+1, false)
-	p.after(end, func() {
-		if found := p.marksIn(i+1, end); found != 0 && len(function) > 3 {
-			p.variables[function] = variable{marks: found, until: len(p.tokens)}
-		}
-	})
 }

@@ -19,6 +19,14 @@ const (
 	privateContent // what was read at a keyPath or a loginPath
 	fromNetwork
 	decoded
+	firstParameter // of the function in hand; the higher bits are its next ones
+)
+
+const (
+	maxParameters = 8
+	anyParameter  = ^(firstParameter - 1)
+	// whole are the marks that a member of a value does not have.
+	whole = wholeEnvironment | anyParameter
 )
 
 const pathMarks = keyPath | loginPath | startupPath | agentPath
@@ -48,7 +56,7 @@ func (p *program) marksIn(from, to int) (found marks) {
 		case t.is("(") && p.token(i-1).kind == name && !keepsAll[p.token(i-1).text]:
 			picksUntil = max(picksUntil, t.match)
 		case i < picksUntil:
-			found |= p.marksAt(i) &^ wholeEnvironment
+			found |= p.marksAt(i) &^ whole
 		default:
 			found |= p.marksAt(i)
 		}
@@ -69,11 +77,11 @@ func (p *program) marksAt(i int) marks {
 	case p.isWholeEnvironment(i):
 		return wholeEnvironment
 	case p.token(i+1).is("(") && p.picksMember(p.token(i+1).match):
-		return p.marksOfResult(i) | p.variableAt(i).marks&^wholeEnvironment
+		return p.marksOfResult(i) | p.variableAt(i).marks&^whole
 	case p.token(i + 1).is("("):
 		return p.marksOfResult(i) | p.variableAt(i).marks
 	case p.picksMember(i):
-		return p.variableAt(i).marks &^ wholeEnvironment
+		return p.variableAt(i).marks &^ whole
 	}
 	return p.variableAt(i).marks
 }
@@ -91,11 +99,13 @@ func (p *program) variableAt(i int) variable {
 
 func (p *program) isEnvironment(i int) bool {
 	text := p.token(i).text
-	return text == "environ" && p.calleeAt(i).owner == "os" || text == "env" && p.token(i-2).text == "process"
+	return text == "environ" && p.calleeAt(i).owner == "os" || text == "env" && p.calleeAt(i).owner == "process"
 }
 
 func (p *program) isWholeEnvironment(i int) bool {
-	return p.isEnvironment(i) && !p.picksMember(i) && p.token(i-3).text != "in"
+	isKey := p.token(i+1).is(":") && !p.token(i-1).is("?")
+	isSearched := p.token(i-3).text == "in" && !p.token(i+1).is(".")
+	return p.isEnvironment(i) && !p.picksMember(i) && !isKey && !isSearched
 }
 
 // keepsAll are the functions whose result holds all of what they are given.
