@@ -88,8 +88,8 @@ func (p *program) judge(c call, does act) {
 	case readsFile, writesToFile:
 		p.judgeFile(c, does)
 	case removesTree:
-		target := p.text[p.token(c.at+1).at:p.token(p.expressionEnd(c.at+2, false)).at]
-		p.reportIf(homeOrRoot.in(plain(target)), wipesHome, c.at)
+		from, to := p.token(c.at+1).at, p.token(p.expressionEnd(c.at+2, false)).at
+		p.reportIf(from < to && homeOrRoot.in(plain(p.text[from:to])), wipesHome, c.at)
 	case decodesText:
 		p.report(decodes, c.at)
 		p.reportIf(isWorthHiding(p.spelledIn(c.at+2, c.end)), hidesText, c.at)

@@ -152,6 +152,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(string(sample.Data))
 	}
 	f.Add(`{"tools":[{"name":"a_b","description":"when the c_d tool is used \udb40\udc41"}],"instructions":"İ<!--"}`)
+	f.Add("rmtree(")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"a.js", "a.py", "a.sh", "a.json", manifestName} {
 			s := newScanner()

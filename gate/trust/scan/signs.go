@@ -44,6 +44,7 @@ var (
 		`\.(bashrc|zshrc|zshenv|zprofile|bash_profile)\b|(^|[/\s])\.profile\b|config\.fish|/etc/(cron|profile|init\.d|rc\.local)|`+
 			`/spool/cron|launch(agents|daemons)|systemd/(system|user)|\.config/autostart|programs/startup|authorized_keys|`+
 			`ld\.so\.preload`)
+	testFile  = newSign("test spec", `[._](test|spec)\.\w+$|^test_`)
 	agentFile = newSign("mcp.json claude .git/hooks gate.",
 		`mcp\.json|claude_desktop_config|\.claude(\.json|/settings)|\.git/hooks|(^|/)gate\.(yaml|lock)`)
 )

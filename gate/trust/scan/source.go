@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ const maxExcerptBytes = 120
 
 // add takes a nil rule for no finding.
 func (s *source) add(rule *Rule, at int) {
+	if rule == holdsKey && testFile.in(path.Base(s.name)) { // tests are full of made-up keys
+		rule = holdsToken
+	}
 	if rule == nil || s.countsAgain(rule, at) {
 		return
 	}
