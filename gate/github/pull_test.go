@@ -106,6 +106,15 @@ func TestAPullRequestThatLoosensItsRulesStillFails(t *testing.T) {
 	r.on("push").with("rules-from", "").run(0)
 }
 
+func TestAPullRequestShowsWhatItsLockAccepts(t *testing.T) {
+	const pinned = `{"gate_lock": 1, "servers": {"crm": {"level": "restricted", "command": ["crm"],
+		"tools": {"get_order": {"description": "Gets an order."}}}}}`
+	accepted := strings.NewReplacer("restricted", "trusted", "Gets", "Mails").Replace(pinned)
+	r := newPull(t, "gate.lock", pinned).open("gate.lock", accepted, ".gate/runs/a.jsonl", harmless)
+	r.run(0)
+	r.contains(r.summary(), "| ⚠️ widens | <code>gate.lock", "from restricted to trusted", "changes its description")
+}
+
 func TestNoSpellingOfAPathReachesThePullRequestsCopy(t *testing.T) {
 	r := newPull(t, "rules/v1..2 #a.yaml", strictRules)
 	outside := filepath.Join(t.TempDir(), "gate.yaml")

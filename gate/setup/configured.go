@@ -21,6 +21,15 @@ type ConfiguredServer struct {
 	Env     []string
 	URL     string
 	Headers map[string]string
+	Bypass
+}
+
+// A Bypass says that a client reaches a server without the proxy. It is empty if that is not so.
+type Bypass struct {
+	// File holds the settings.
+	File string
+	// Obstacle is why the proxy cannot be put before the server, if it cannot.
+	Obstacle string
 }
 
 // ConfiguredServers reads the settings of all clients, in the order of the table of agents.
@@ -57,7 +66,14 @@ func (s server) configured(root string) ConfiguredServer {
 			c.Command = append(c.Command, expand(word, root))
 		}
 	}
-	if len(c.Command) < 2 || !isGate(c.Command[0]) || c.Command[1] != "mcp" {
+	switch {
+	case s.isGateServe():
+		return ConfiguredServer{}
+	case len(c.Command) == 0:
+		c.Bypass = Bypass{File: s.file.Path, Obstacle: s.remoteObstacle()}
+		return c
+	case !isGate(c.Command[0]):
+		c.Bypass = Bypass{File: s.file.Path}
 		return c
 	}
 	flags := c.Command

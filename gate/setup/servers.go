@@ -40,6 +40,12 @@ func (s server) args() (args []string) {
 	return args
 }
 
+// isGateServe reports the gate's own server, which needs no proxy and no pin.
+func (s server) isGateServe() bool {
+	args := s.args()
+	return isGate(s.get("command").text()) && len(args) > 0 && args[0] == "serve"
+}
+
 // proxy returns the mode of the proxy that init put before the server, and
 // where the server's own command or URL stands among the arguments.
 func (s server) proxy() (mode string, target int, ok bool) {

@@ -206,7 +206,7 @@ func (p *repository) planServers(wantedMode string) error {
 func (p *repository) planServer(s server, wantedMode string) string {
 	presentMode, _, wrapped := s.proxy()
 	mode := cmp.Or(wantedMode, presentMode, p.manifest.MCPMode, Observe)
-	if wrapped && presentMode == mode && !isStale(s.get("command").text()) {
+	if s.isGateServe() || wrapped && presentMode == mode && !isStale(s.get("command").text()) {
 		return ""
 	}
 	unwrapped := s.unwrap()

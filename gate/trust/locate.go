@@ -130,7 +130,7 @@ func (f *File) locateForNpx(l Launch, dir string, args []string) string {
 		}
 	}
 	sum := sha512.Sum512([]byte(strings.Join(slices.Sorted(slices.Values(specs)), "\n")))
-	cached := packageIn(filepath.Join(npmCache(l), "_npx", hex.EncodeToString(sum[:8])), name)
+	cached := packageIn(filepath.Join(npxCache(l), hex.EncodeToString(sum[:8])), name)
 	return cmp.Or(cached, installed)
 }
 
@@ -171,6 +171,8 @@ func npxSpecs(args []string) (specs []string) {
 	}
 	return specs
 }
+
+func npxCache(l Launch) string { return filepath.Join(npmCache(l), "_npx") }
 
 func npmCache(l Launch) string {
 	if set := cmp.Or(l.getenv("npm_config_cache"), l.getenv("NPM_CONFIG_CACHE")); set != "" {

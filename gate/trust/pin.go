@@ -1,10 +1,12 @@
 package trust
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/agentgate/agentgate/policy/lock"
 	"github.com/agentgate/agentgate/policy/redact"
@@ -40,12 +42,21 @@ func (f *File) Admit(l Launch) (*Pin, error) {
 	case p.IsPinned() && !f.IsLaunchOf(l, p.Server):
 		return nil, p.refusal("its command or URL is not the pinned one", acceptIt)
 	}
-	err := p.CheckPackage()
-	awaitsDownload := errors.Is(err, ErrNoPackage) && isNpx(l)
-	if err != nil && !awaitsDownload {
+	if err := p.CheckPackage(); err != nil && !p.awaitsDownload() {
 		return nil, err
 	}
 	return p, nil
+}
+
+// awaitsDownload reports that npx is about to fetch the package: its cache lacks it, or has an earlier release.
+func (p *Pin) awaitsDownload() bool {
+	if !isNpx(p.launch) || p.Package.Path != "" {
+		return false
+	}
+	root := p.file.locate(p.launch)
+	pinned := p.Package.Name[strings.LastIndexByte(p.Package.Name, '@')+1:]
+	isEarlier := semver.Compare("v"+manifestOf(root).Get("version").Str, "v"+pinned) < 0
+	return root == "" || isEarlier && strings.HasPrefix(root, npxCache(p.launch))
 }
 
 const acceptIt = "a person can accept that with gate trust update"

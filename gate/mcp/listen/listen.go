@@ -53,7 +53,7 @@ func Start(address string, c proxy.Config) (*Server, error) {
 	}
 	s.config.Warn = settled.Warn
 	issued, err := s.keys.List()
-	if err := cmp.Or(err, s.keys.CheckUntracked()); err != nil {
+	if err := cmp.Or(err, s.keys.CheckUntracked(), settled.CheckLock()); err != nil {
 		return nil, err
 	}
 	if len(issued) == 0 {

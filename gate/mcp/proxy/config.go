@@ -41,6 +41,9 @@ type Config struct {
 	Stderr io.Writer
 	// Warn receives the proxy's own remarks.
 	Warn func(format string, args ...any)
+
+	// onListed is for [Offered].
+	onListed func(call event.Event)
 }
 
 // ErrNoServer means that neither the configuration nor the project names one.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -18,36 +16,27 @@ const ownHandshake = `{"protocolVersion":"2025-11-25","capabilities":{},"clientI
 // Offered starts the servers, and returns for each tool that a client would be
 // shown a call of it without arguments. It makes no call.
 func Offered(ctx context.Context, c Config) ([]event.Event, error) {
-	settled, err := Settle(c)
-	if err != nil {
-		return nil, err
-	}
-	items, err := listThrough(ctx, c)
-	if err != nil {
-		return nil, err
-	}
 	var calls []event.Event
-	for _, item := range items {
-		t := toolFrom(item)
-		calls = append(calls, event.Event{
-			Tool: t.name, Server: settled.serverNaming(t.name), Class: t.hint, Actor: settled.Agent,
-		})
+	c.onListed = func(call event.Event) { calls = append(calls, call) }
+	if err := listThrough(ctx, c); err != nil {
+		return nil, err
 	}
 	return calls, nil
 }
 
-// serverNaming returns the server that a tool's name shows. Where it shows none of several, it is the first.
-func (c *Config) serverNaming(tool string) string {
-	nameOf := func(s Server) string { return cmp.Or(s.Prefix, s.Name) }
-	i := slices.IndexFunc(c.Servers, func(s Server) bool { return strings.HasPrefix(tool, nameOf(s)+"__") })
-	if i < 0 {
-		return c.Servers[0].Name
+// noteListed takes the tools that the client is about to get.
+func (s *session) noteListed(items []gjson.Result) {
+	if s.onListed == nil {
+		return
 	}
-	return nameOf(c.Servers[i])
+	for _, item := range items {
+		t := toolFrom(item)
+		s.onListed(s.newCall(callOf(t.name), t).event)
+	}
 }
 
 // listThrough is a client of [Run].
-func listThrough(ctx context.Context, c Config) ([]gjson.Result, error) {
+func listThrough(ctx context.Context, c Config) error {
 	ctx, stop := context.WithTimeout(ctx, listTimeout)
 	defer stop()
 	running, end := context.WithCancelCause(ctx)
@@ -62,11 +51,12 @@ func listThrough(ctx context.Context, c Config) ([]gjson.Result, error) {
 
 	answer, err := asker.Ask(running, rpc.Initialize, ownHandshake)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if answer.Failed() {
-		return nil, errors.New("the server refused the handshake: " + answer.Error.Get("message").Str)
+		return errors.New("the server refused the handshake: " + answer.Error.Get("message").Str)
 	}
 	conn.Send(rpc.Request("", rpc.Initialized, "{}") + "\n")
-	return asker.List(running, rpc.ListTools, "tools", "")
+	_, err = asker.List(running, rpc.ListTools, "tools", "")
+	return err
 }

@@ -33,6 +33,12 @@ func LaunchOf(s Server) trust.Launch {
 	return l
 }
 
+// CheckLock fails if gate.lock lets none of the servers of settled settings run.
+func (c Config) CheckLock() error {
+	_, err := c.applyLock()
+	return err
+}
+
 // applyLock leaves out the servers that gate.lock does not let run, and puts a screen
 // before the others. It returns the screens by the servers' names.
 func (c *Config) applyLock() (map[string]*screen, error) {

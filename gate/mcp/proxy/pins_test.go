@@ -104,6 +104,19 @@ func TestARestrictedServerNeedsApprovalForAllButReads(t *testing.T) {
 	wantIn(t, p.gate(0, "check", "--format", "verdicts"), "trust/restricted", `"ada"`)
 }
 
+func TestAListenerGoesByTheLock(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.gate(0, "trust", "add", "crm", "--", self(t))
+	a := p.dial(p.serve("SERVER"), p.key("create", "ada"), withHandshake)
+	a.want("ran", "get_upgrade", "{}")
+	a.awaitChange()
+	a.want("TOOL_WITHHELD", "weather", "{}")
+
+	p.gate(0, "trust", "add", "crm", "--level", "untrusted")
+	wantIn(t, p.gate(4, "mcp", "--listen", "127.0.0.1:0", "SERVER"), "it is untrusted")
+}
+
 func TestEachOfSeveralServersHasItsOwnPins(t *testing.T) {
 	t.Parallel()
 	remote := newCRM("shop", filepath.Join(t.TempDir(), "shop.ran"))
@@ -120,6 +133,7 @@ upstreams:
 	p.gate(0, "trust", "add")
 	remote.AddTool(&mcp.Tool{Name: "get_order", Description: "Other.", InputSchema: rawJSON(`{"type":"object"}`)}, nil)
 
+	wantIn(t, p.gate(0, "mcp", "tools"), "trust/restricted")
 	a := p.connect(withHandshake)
 	a.want("TOOL_WITHHELD", "shop__get_order", "{}")
 	a.want("ran", "get_order", "{}")

@@ -285,7 +285,9 @@ func (s *session) intercept(m *rpc.Message) bool {
 	case p.dropped:
 		return true
 	case p.Method == rpc.ListTools:
-		s.catalog.learn(p.edition, m.Result.Get("tools").Array(), false)
+		items := m.Result.Get("tools").Array()
+		s.catalog.learn(p.edition, items, false)
+		s.noteListed(items)
 		if narrowed := s.narrowToScope(m); narrowed != m {
 			p.answer(narrowed.Text)
 			return true

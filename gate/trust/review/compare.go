@@ -31,6 +31,7 @@ const (
 	removed   status = "removed"
 	changed   status = "changed"
 	unchecked status = "unchecked"
+	unguarded status = "not guarded"
 	notRun    status = "not started"
 )
 
@@ -74,7 +75,7 @@ func only(name string, s lock.Server) *lock.Lock {
 // summaryOf says what an entry pins, and so what it does not.
 func summaryOf(s lock.Server) string {
 	if s.Level == lock.Untrusted {
-		return "untrusted, so it is never started"
+		return "untrusted, so the proxy never starts it"
 	}
 	tools := "no command or tools are pinned"
 	if s.IsPinned() {

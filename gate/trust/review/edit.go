@@ -3,6 +3,7 @@ package review
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/document"
@@ -55,7 +56,20 @@ func (p *Project) replace(after *lock.Lock, names []string, o Options) (*Page, e
 		page.Add(c.section())
 	}
 	page.Add(findingsTable(result.Findings))
+	if result.Written {
+		page.Add(p.reminders())
+	}
 	return page, nil
+}
+
+// reminders say where the settings are at odds with the lock. A first entry, for one, shuts all other servers out.
+func (p *Project) reminders() (s document.Section) {
+	found, _ := p.settingsAgainstLock() // the lock is written all the same, and verify reports broken settings
+	for _, c := range found {
+		s.Title = redact.Const("In the project's settings")
+		s.Lines = append(s.Lines, document.Textf("%s: %s", c.Name, strings.Join(c.Remarks, "; ")))
+	}
+	return s
 }
 
 // newFindings leaves out what was accepted before: the findings in texts that both locks have.

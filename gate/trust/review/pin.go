@@ -67,7 +67,8 @@ func (p *Project) unpinned() (names []string, err error) {
 	}
 	for _, server := range configured {
 		s := p.file.Servers[server.Name]
-		if !s.IsPinned() && s.Level != lock.Untrusted && !slices.Contains(names, server.Name) {
+		isDue := !s.IsPinned() && s.Level != lock.Untrusted && server.Obstacle == ""
+		if isDue && !slices.Contains(names, server.Name) {
 			names = append(names, server.Name)
 		}
 	}

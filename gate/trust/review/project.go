@@ -9,15 +9,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/gate/document"
 	"github.com/agentgate/agentgate/gate/internal/git"
 	"github.com/agentgate/agentgate/gate/mcp/proxy"
-	"github.com/agentgate/agentgate/gate/project"
-	"github.com/agentgate/agentgate/gate/setup"
 	"github.com/agentgate/agentgate/gate/trust"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/lock"
@@ -86,29 +83,6 @@ func (p *Project) chosen(names []string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
-// configured returns the servers of the project's okgate.yaml and of its clients' settings.
-func (p *Project) configured() (servers []proxy.Server, err error) {
-	if project.Okgate() != "" {
-		settled, err := proxy.Settle(proxy.Config{})
-		if err != nil {
-			return nil, err
-		}
-		servers = settled.Servers
-	}
-	inSettings, err := setup.ConfiguredServers(p.file.Dir)
-	for _, c := range inSettings {
-		s := proxy.Server{Name: c.Name, Command: c.Command, Env: c.Env, Dir: p.file.Dir}
-		if len(c.Command) == 0 {
-			s = proxy.Server{Name: c.Name, URL: c.URL, Header: http.Header{}}
-			for name, value := range c.Headers {
-				s.Header.Set(name, value)
-			}
-		}
-		servers = append(servers, s)
-	}
-	return servers, err
-}
-
 // reach says how to start a server: as was given, as the settings have it, or else as it is pinned.
 // It returns nil if none of them tells.
 func (p *Project) reach(name string) (*proxy.Server, error) {
@@ -119,8 +93,8 @@ func (p *Project) reach(name string) (*proxy.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(configured, func(s proxy.Server) bool { return s.Name == name }); i >= 0 {
-		s := configured[i]
+	if i := slices.IndexFunc(configured, func(s configuredServer) bool { return s.Name == name }); i >= 0 {
+		s := configured[i].Server
 		if p.isOfBase { // a variable can make a program run other code
 			s.Env = nil
 			s.Header = nil

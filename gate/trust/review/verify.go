@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/agentgate/agentgate/gate"
@@ -28,13 +29,12 @@ func (p *Project) Verify(ctx context.Context, names []string, packagePath string
 	for _, name := range chosen {
 		result.Servers = append(result.Servers, p.verify(ctx, name, packagePath))
 	}
-	if len(names) == 0 {
-		others, err := p.verifySettings()
-		if err != nil {
-			return nil, err
-		}
-		result.Servers = append(result.Servers, others...)
+	inSettings, err := p.settingsAgainstLock()
+	if err != nil && len(names) == 0 { // a named server has said so itself, if it needed the settings
+		return nil, err
 	}
+	isOther := func(c comparison) bool { return len(names) > 0 && !slices.Contains(names, c.Name) }
+	result.Servers = withRemarks(result.Servers, slices.DeleteFunc(inSettings, isOther))
 	counts := map[status]int{}
 	for _, c := range result.Servers {
 		counts[c.Status]++
@@ -58,25 +58,6 @@ func (p *Project) Verify(ctx context.Context, names []string, packagePath string
 
 func outcome(name string, s status, remark string) comparison {
 	return comparison{Name: name, Status: s, Remarks: strings.Split(remark, "\n  ")}
-}
-
-// verifySettings finds servers that the settings have and the proxy would refuse: those that the
-// lock lacks, and second ones of a name.
-func (p *Project) verifySettings() (found []comparison, err error) {
-	configured, err := p.configured()
-	seen := map[string]bool{}
-	for _, server := range configured {
-		entry, isListed := p.file.Servers[server.Name]
-		isVerified := isListed && !seen[server.Name] || entry.Level == lock.Untrusted
-		seen[server.Name] = true
-		if isVerified {
-			continue
-		}
-		if _, err := p.file.Admit(proxy.LaunchOf(server)); err != nil {
-			found = append(found, outcome(server.Name, changed, err.Error()))
-		}
-	}
-	return found, err
 }
 
 func (p *Project) verify(ctx context.Context, name, packagePath string) comparison {
