@@ -9,12 +9,27 @@ import (
 
 // waiverFor returns a waiver that certainly excuses the subject from the rule.
 func (a *Assessor) waiverFor(rule *ruleset.Rule, s *subject) *ruleset.Waiver {
-	for _, w := range rule.Waivers {
-		if !w.HasExpired(a.Now) && a.isWithin(w, s) {
-			return w
-		}
+	if len(a.Rules.Waivers) == 0 {
+		return nil
 	}
-	return nil
+	own := &a.subjects[0]
+	objection := ruleset.Objection{
+		Rule:     rule,
+		Event:    a.event,
+		Plans:    [2]*ruleset.Plan{s.Plan, own.Plan},
+		Subjects: [2]*cond.Subject{&s.Subject, &own.Subject},
+		Digests:  a.eventDigests,
+	}
+	return a.Rules.FirstWaiver(&objection, func(w *ruleset.Waiver) bool {
+		return !w.HasExpired(a.Now) && a.isWithin(w, s)
+	})
+}
+
+func (a *Assessor) eventDigests() *ruleset.Digests {
+	if a.digests == nil {
+		a.digests = ruleset.DigestsOf(a.event)
+	}
+	return a.digests
 }
 
 func (a *Assessor) isWithin(w *ruleset.Waiver, s *subject) bool {
@@ -36,13 +51,7 @@ func (a *Assessor) isWithin(w *ruleset.Waiver, s *subject) bool {
 	if !selected || !cond.Eval(w.When, &s.Subject).Certain() {
 		return false
 	}
-	if !w.HasDigests() {
-		return true
-	}
-	if a.digests == nil {
-		a.digests = ruleset.DigestsOf(e)
-	}
-	return w.Lists(a.digests)
+	return !w.HasDigests() || w.Lists(a.eventDigests())
 }
 
 // isExcluded reports whether a "!name" takes the subject out of a waiver. An action

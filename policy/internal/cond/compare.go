@@ -82,6 +82,7 @@ func Among(f *Field, text string, values []gjson.Result, wanted bool) *Test {
 		return t.onValue(value, s, fits)
 	})
 	t.kind = compares
+	t.equals = wanted
 	t.Values = values
 	return t
 }

@@ -58,8 +58,10 @@ type Test struct {
 	text   string
 	answer func(t *Test, s *Subject) (bool, Cause)
 	// Values are those that the test compares the field with, if any.
-	Values  []gjson.Result
-	kind    testKind
+	Values []gjson.Result
+	kind   testKind
+	// equals means that the field must be one of the Values.
+	equals  bool
 	finders []Finder
 	// strict is set by [Strict]. guarded means that the field must also exist, so
 	// that the items of a list which lack it are of no concern.

@@ -108,16 +108,7 @@ func (p *parser) link() {
 	p.linkActions()
 	p.addTrustRules()
 	p.watchFields()
-	// The first that holds is taken, so a whole waiver goes before one that only lowers.
-	for _, lowers := range []bool{false, true} {
-		for _, w := range set.Waivers {
-			for _, rule := range set.Rules {
-				if w.Info.Lowers == lowers && w.Covers(rule) {
-					rule.Waivers = append(rule.Waivers, w)
-				}
-			}
-		}
-	}
+	set.Seal()
 }
 
 // addTrustRules lets one judge answer for gate.lock too, by what the proxy has recorded of it.

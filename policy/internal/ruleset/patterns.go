@@ -79,6 +79,18 @@ func (p Pattern) match(name string) bool {
 	return p.Text == name || p.Text == "*"
 }
 
+// names returns those that the patterns include, or none if they may include others.
+func (p Patterns) names() []string {
+	var names []string
+	for _, pattern := range p.Include {
+		if pattern.wildcard != nil || pattern.Text == "*" {
+			return nil
+		}
+		names = append(names, pattern.Text)
+	}
+	return names
+}
+
 // Match takes the names that one thing goes by.
 func (p Patterns) Match(aliases ...string) bool {
 	fits := func(pattern Pattern) bool { return slices.ContainsFunc(aliases, pattern.match) }

@@ -79,13 +79,13 @@ func (s *Set) newPlan(name Name) *Plan {
 	if name.IsAction {
 		p.Action = p.Name
 	}
-	for _, entry := range s.Entries {
-		if entry.TakesName(p) {
+	for _, i := range s.entries.find(p) {
+		if entry := s.Entries[i]; entry.TakesName(p) {
 			p.Entries = append(p.Entries, entry)
 		}
 	}
-	for _, rule := range s.EventRules {
-		if rule.TakesName(p) || name.IsUnknown && rule.WantsResultName {
+	for _, i := range s.eventRules.find(p) {
+		if rule := s.EventRules[i]; rule.TakesName(p) || name.IsUnknown && rule.WantsResultName {
 			p.EventRules = append(p.EventRules, rule)
 		}
 	}
@@ -102,6 +102,14 @@ func (s *Set) newPlan(name Name) *Plan {
 		p.Price = priced[0].Price
 	}
 	return p
+}
+
+// byTool finds what a plan is made of.
+func byTool[Item any](toolsOf func(Item) Patterns) aspect[Item, *Plan] {
+	return aspect[Item, *Plan]{
+		demands: func(item Item) []string { return toolsOf(item).names() },
+		offers:  func(p *Plan) ([]string, bool) { return []string{p.Name, p.bareName}, !p.name.IsUnknown },
+	}
 }
 
 // mostSpecific returns one entry for each file, of those that have a say.

@@ -42,8 +42,6 @@ type Rule struct {
 	Kind   ReasonKind // if not the role's
 	Fix    string     // if not the role's
 
-	Waivers []*Waiver // those whose scope takes in the rule
-
 	// At most one of these is set, on a rule that looks across calls.
 	After   *Selector
 	Limit   *Limit
@@ -55,6 +53,8 @@ type Rule struct {
 	FollowsSecrets bool
 	// Key names such a rule in [event.Facts], by what it says.
 	Key string
+
+	pinned string // its pin, if the set has waivers
 }
 
 // pinLength is that of the digest in a [Rule.Reference].
@@ -75,7 +75,7 @@ func (r *Rule) pin() string {
 }
 
 func (r *Rule) isPinnedBy(p Pattern) bool {
-	return strings.Contains(p.Text, "@") && strings.HasSuffix(p.Text, r.pin())
+	return strings.HasSuffix(p.Text, r.pinned)
 }
 
 // IsBuiltIn reports whether the rule is a pack's.

@@ -51,7 +51,22 @@ type Set struct {
 	// WantsOutcomes means that some rule depends on how earlier calls ended.
 	WantsOutcomes bool
 
-	plans sync.Map // by Name
+	entries    *index[*Entry, *Plan]
+	eventRules *index[*EventRule, *Plan]
+	waivers    waiverIndex
+	plans      sync.Map // by Name
+}
+
+// Seal readies a set that is complete for use.
+func (s *Set) Seal() {
+	s.entries = newIndex(s.Entries, byTool(func(e *Entry) Patterns { return e.Tools }))
+	s.eventRules = newIndex(s.EventRules, byTool(func(r *EventRule) Patterns { return r.Tools }))
+	s.waivers = newWaiverIndex(s.Waivers)
+	if len(s.Waivers) > 0 {
+		for _, rule := range s.Rules {
+			rule.pinned = rule.pin()
+		}
+	}
 }
 
 // Wants reports whether the rules have a use for events of this kind.
