@@ -99,7 +99,7 @@ func (p *judging) wants(rules *policy.Rules) func(event.Kind) bool {
 	watch := p.config.Watch
 	return func(kind event.Kind) bool {
 		isAboutCommits := kind == event.FileChange || kind == event.Checkpoint
-		isShown := kind == event.Prompt && !p.config.NoPreviews
+		isShown := kind == trace.Opening && !p.config.NoPreviews
 		return rules.Wants(kind) || isShown || watch != nil && watch.Wants(kind) || p.commits != nil && isAboutCommits
 	}
 }

@@ -53,6 +53,16 @@ func (h History) Prompts() (prompts []event.Args, fresh int) {
 	return prompts, fresh
 }
 
+// FirstPrompt returns what the user said first.
+func (h History) FirstPrompt() (prompt event.Args, isFound bool) {
+	for i := range h {
+		if prompts, _ := h[i : i+1].Prompts(); len(prompts) > 0 {
+			return prompts[0], true
+		}
+	}
+	return event.Args{}, false
+}
+
 // A PastCall is a call in a history, with what the messages after it say.
 type PastCall struct {
 	Part

@@ -78,9 +78,8 @@ func (p *Pool) get() []event.Event {
 	return nil
 }
 
-// Opening is a kind for [Options.Wants] that asks for prompts, but only for
-// those that start a run. Model spans repeat the whole conversation, and going
-// through all of them costs more than finding the calls.
+// Opening is a kind for [Options.Wants] that asks for prompts, of which the first of
+// each session is enough. In spans, that saves going through each request to a model.
 const Opening event.Kind = "opening"
 
 // A Reading is the account of what was read.

@@ -21,10 +21,13 @@ func (d *record) modelSpan(s *span, isModel bool) {
 		role = join.Requested
 	}
 	d.place.AsksModel = isModel
-	if !isModel {
+	switch {
+	case !isModel:
 		d.agentInput(s)
-	} else if d.Messages.Prompts || s.mayHold(modelInputs, "call", "Call", "tool") {
+	case s.mayHold(modelInputs, "call", "Call", "tool"):
 		d.modelInput(s.get(modelInputs...), s)
+	default:
+		d.findPrompts(func() message.History { return s.flatHistoryOr(message.HistoryOf(s.get(modelInputs...))) })
 	}
 	for _, key := range modelOutputs {
 		for rest := s.attributes; len(rest) > 0; { // a span may have an event for each choice
@@ -106,16 +109,17 @@ func (d *record) modelInput(input gjson.Result, flat *span) {
 	d.place.AsksModel = true
 	history := message.HistoryOf(input)
 	d.place.Recalled = history.LastCalls(d.Messages.Results)
-	if !d.Messages.Prompts {
-		return
-	}
+	d.findPrompts(func() message.History { return flat.flatHistoryOr(history) })
+}
 
-	for i := 0; flat != nil && i < len(flatInputs); i++ {
-		if messages := flat.unflatten(flatInputs[i]); messages.Exists() {
+// flatHistoryOr returns the messages that have one attribute for each field, if any. The span may be nil.
+func (s *span) flatHistoryOr(history message.History) message.History {
+	for i := 0; s != nil && i < len(flatInputs); i++ {
+		if messages := s.unflatten(flatInputs[i]); messages.Exists() {
 			history = message.HistoryOf(messages)
 		}
 	}
-	d.prompts(history)
+	return history
 }
 
 // agentInput reads what a run was started or resumed with.
@@ -127,18 +131,7 @@ func (d *record) agentInput(s *span) {
 		d.place.Recalled = message.HistoryOf(s.get(agentInputs...)).LastCalls(false)
 	}
 	if d.Messages.Prompts && s.get(genAI.marker).Str == "invoke_agent" && s.mayHold(agentInputs, "role") {
-		d.prompts(message.HistoryOf(s.get(agentInputs...)))
-	}
-}
-
-func (d *record) prompts(history message.History) {
-	prompts, fresh := history.Prompts()
-	for i, text := range prompts {
-		role := join.Repeated
-		if i >= len(prompts)-fresh {
-			role = join.Requested
-		}
-		d.Mention(role, "", "", text).Kind = event.Prompt
+		d.findPrompts(func() message.History { return message.HistoryOf(s.get(agentInputs...)) })
 	}
 }
 

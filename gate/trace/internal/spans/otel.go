@@ -109,8 +109,7 @@ const (
 )
 
 func (d *record) jsonSpan(v gjson.Result) {
-	s := newSpan()
-	defer s.recycle()
+	s := &d.spare
 	var body, duration gjson.Result
 	v.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {

@@ -9,6 +9,7 @@ package spans
 import (
 	"sync"
 
+	"github.com/agentgate/agentgate/gate/message"
 	"github.com/agentgate/agentgate/gate/trace/internal/format"
 	"github.com/agentgate/agentgate/gate/trace/internal/join"
 	"github.com/agentgate/agentgate/gate/trace/internal/stream"
@@ -20,6 +21,11 @@ type record struct {
 	place join.Span
 	// These are for the conventionCheck.
 	isSpan, followsConvention bool
+	// With onlyOpening, the history is read by the fold, and only if [openings] needs it.
+	onlyOpening bool
+	history     func() message.History
+	// spare is a span for the decoder to fill.
+	spare span
 }
 
 // spareRecords keeps the buffers of records that have been folded.
@@ -27,13 +33,15 @@ var spareRecords = sync.Pool{New: func() any { return new(record) }}
 
 // A reader is a file of spans while it is read.
 type reader struct {
-	file  format.File
-	spans join.Spans
-	check *conventionCheck
+	file     format.File
+	spans    join.Spans
+	check    *conventionCheck
+	openings openings
 }
 
 func newReader(f format.File) reader {
-	return reader{file: f, spans: f.Events().StartSpans(f.Stream().Sample.Fingerprint()), check: new(conventionCheck)}
+	spans := f.Events().StartSpans(f.Stream().Sample.Fingerprint())
+	return reader{file: f, spans: spans, check: new(conventionCheck), openings: openings{}}
 }
 
 // readSpans reads a format whose records are spans. open is as for [stream.EachRecord].
@@ -52,17 +60,18 @@ func readOTelSpans(f format.File, open []string, decode func(*record, stream.Rec
 func (r reader) newRecord(line int) *record {
 	d := spareRecords.Get().(*record)
 	d.Reset(r.file, line)
-	*d = record{Decoded: d.Decoded}
+	clear(d.spare.attributes)
+	*d = record{
+		Decoded:     d.Decoded,
+		onlyOpening: r.file.Wanted().OnlyOpening,
+		spare:       span{attributes: d.spare.attributes[:0]},
+	}
 	return d
 }
 
 func (r reader) decoder(decode func(*record, stream.Record)) func(stream.Record) *record {
-	onlyOpening := r.file.Wanted().OnlyOpening
 	return func(source stream.Record) *record {
 		d := r.newRecord(source.Line)
-		if onlyOpening && source.Late {
-			d.Messages.Prompts = false
-		}
 		decode(d, source)
 		return d
 	}
@@ -72,6 +81,9 @@ func (r reader) fold(decoded **record) {
 	d := *decoded
 	d.Report()
 	r.check.take(r.file, d)
+	if d.history != nil {
+		r.openings.take(d)
+	}
 	d.place.Session = d.Session
 	d.place.Start = d.Time
 	r.spans.Add(&d.place, d.Mentions)

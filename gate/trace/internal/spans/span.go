@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -26,16 +25,6 @@ type span struct {
 	hasLostAttributes bool
 	// longest is found when it is first needed.
 	longest *longestText
-}
-
-var spareSpans = sync.Pool{New: func() any { return new(span) }}
-
-func newSpan() *span { return spareSpans.Get().(*span) }
-
-func (s *span) recycle() {
-	clear(s.attributes)
-	*s = span{attributes: s.attributes[:0]}
-	spareSpans.Put(s)
 }
 
 type attribute struct {

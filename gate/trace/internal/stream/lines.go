@@ -18,7 +18,6 @@ type Line struct {
 	Number int
 
 	parser *parser
-	late   bool
 }
 
 // EachLine decodes lines on all cores and folds the results in order. Each is a record.
@@ -32,10 +31,8 @@ func EachLine[T any](s *Stream, decode func(Line) T, fold func(*T)) {
 // eachLine lets decode append any number of results for a line.
 func eachLine[T any](s *Stream, decode func([]T, Line) []T, fold func(*T)) {
 	workers := newWorkers(fold)
-	offset := 0
 	reached, err := splitChunks(s, func(chunk *[]byte, firstLine int) {
-		line := Line{Number: firstLine, parser: new(parser), late: offset > earlyBytes}
-		offset += len(*chunk)
+		line := Line{Number: firstLine, parser: new(parser)}
 		workers.start(func(results []T) []T {
 			for text := range bytes.Lines(*chunk) {
 				line.Text = bytes.Trim(text, " \t\r\n")

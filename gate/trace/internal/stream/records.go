@@ -18,14 +18,9 @@ type Record struct {
 	Path string
 	// Opened means that some of its members were records of their own.
 	Opened bool
-	// Late means that it stands past the first megabytes of the file.
-	Late bool
 
 	parent *parent
 }
-
-// earlyBytes is how much of a file is not late.
-const earlyBytes = 2 << 20
 
 // A parent is an opened object around a record.
 type parent struct {
@@ -82,7 +77,6 @@ func eachRecordOfLines[T any](s *Stream, open []string, decode func(Record) T, f
 	eachLine(s, func(results []result, l Line) []result {
 		err := l.parser.parseLine(l.Text, open, func(r Record) error {
 			r.Line = l.Number
-			r.Late = l.late
 			results = append(results, result{})
 			results[len(results)-1].value = decode(r) // in place, since a value may be large
 			return nil
@@ -108,7 +102,6 @@ func eachRecordOfDocument[T any](s *Stream, open []string, decode func(Record) T
 		return p.parseAll(func(r Record) error {
 			meter.Advance(p.decoder.InputOffset() - int64(len(r.Raw)))
 			r.Line = meter.Line()
-			r.Late = meter.offset > earlyBytes
 			return yield(r, len(r.Raw))
 		})
 	}, decode, fold)
