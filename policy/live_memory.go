@@ -3,9 +3,11 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentgate/agentgate/policy/event"
+	"github.com/agentgate/agentgate/policy/internal/journal"
 )
 
 // ErrOutOfOrder means that a replayed event belongs before one that its session
@@ -16,6 +18,16 @@ var ErrOutOfOrder = errors.New("an event is earlier than those of its session th
 // a [Judge] does and, unless until is zero, leaves out those after it. read
 // delivers them in recorded order. After an error, l is of no more use.
 func (l *Live) Replay(until time.Time, read func(deliver func([]event.Event)) error) error {
+	return l.replay(until, false, read)
+}
+
+// Merge is [Live.Replay] for files from elsewhere, which may repeat events that l has had. So
+// an event at the very instant of its session's latest is out of order too.
+func (l *Live) Merge(read func(deliver func([]event.Event)) error) error {
+	return l.replay(time.Time{}, true, read)
+}
+
+func (l *Live) replay(until time.Time, mayRepeat bool, read func(deliver func([]event.Event)) error) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	options := l.options
@@ -33,11 +45,19 @@ func (l *Live) Replay(until time.Time, read func(deliver func([]event.Event)) er
 
 	p := judge.newPass()
 	p.goesOn = true
-	for _, m := range judge.journal.Order() {
-		switch key := judge.journal.Origin(judge.journal.Entry(m.Entry())).Key; {
+	order := judge.journal.Order()
+	sessionAt := func(m journal.Moment) event.SessionKey {
+		return judge.journal.Origin(judge.journal.Entry(m.Entry())).Key
+	}
+	isReached := func(m journal.Moment) bool { return l.state.HasReached(sessionAt(m), m.At) }
+	if mayRepeat && slices.ContainsFunc(order, isReached) {
+		return ErrOutOfOrder
+	}
+	for _, m := range order {
+		switch {
 		case !until.IsZero() && m.At > until.UnixMicro():
 			return nil
-		case l.state.IsLate(key, m.At):
+		case l.state.IsLate(sessionAt(m), m.At):
 			return ErrOutOfOrder
 		}
 		p.apply(m, 0)

@@ -32,10 +32,9 @@ type cache struct {
 }
 
 const (
-	headFile  = "head"
-	indexFile = "index"
+	headFile = "head"
 	// cacheVersion changes with what a cache holds.
-	cacheVersion = 4
+	cacheVersion = 5
 )
 
 var errCache = errors.New("the cache is damaged, or another process has saved it since")
@@ -69,24 +68,10 @@ func (g *Guard) load() (*memory, error) {
 		return nil, errCache
 	}
 	live, err := policy.RestoreLive(g.options.Rules, g.judgeOptions(), saved.Live, c)
-	return &memory{rules: g.options.Rules, live: live, progress: saved.Progress, cache: c, unsaved: saveEvery}, err
-}
-
-func (m *memory) loadIndex() error {
-	if m.index != nil {
-		return nil
-	}
-	data, err := m.cache.read(indexFile)
-	if err != nil {
-		return err
-	}
-	loaded := &index{Sizes: map[string]int64{}, Heads: map[string]chainHead{}}
-	if err := json.Unmarshal(data, loaded, anyNames); err != nil {
-		return err
-	}
-	loaded.note(m.progress)
-	m.index = loaded
-	return nil
+	return &memory{
+		rules: g.options.Rules, live: live, progress: saved.Progress,
+		index: &index{cache: c}, cache: c, portion: g.portion, unsaved: saveEvery,
+	}, err
 }
 
 func (m *memory) save() error {
@@ -98,14 +83,8 @@ func (m *memory) save() error {
 	if err != nil {
 		return err
 	}
-	if m.index != nil {
-		data, err := json.Marshal(m.index, anyNames)
-		if err != nil {
-			return err
-		}
-		if err := c.write(indexFile, data); err != nil {
-			return err
-		}
+	if err := m.index.save(); err != nil {
+		return err
 	}
 	head, err := json.Marshal(savedHead{Progress: m.progress, Sums: c.sums, Live: live}, anyNames)
 	if err != nil {

@@ -78,6 +78,9 @@ type Guard struct {
 	outbox    *outbox.Outbox // nil unless runs travel with commits
 	alerts    *alert.Sender  // nil unless they have an address
 	memory    *memory        // guarded by the writer's lock
+	portion   portion
+
+	isCatchingUp atomic.Bool
 
 	// withoutHooks is how far the ledger is known to announce no call to a proxy.
 	withoutHooks atomic.Pointer[fileEnd]
@@ -99,7 +102,7 @@ func Open(options Options) (*Guard, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the ledger's folder: %w", err)
 	}
-	g := &Guard{options: options}
+	g := &Guard{options: options, portion: usualPortion}
 	g.writer = &ledger.Writer{
 		Dir: dir, RotateAt: options.RotateAt, RotateAfter: options.RotateAfter,
 		KeepFiles: options.KeepFiles, KeepFor: options.KeepFor, KeepBytes: options.KeepBytes,

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -51,18 +50,34 @@ const tailBytes = 64 << 10
 // toolOf looks for a result's call in the ledger, from its end. Without one, the
 // rules find the tool unknown.
 func (g *Guard) toolOf(result *event.Event) string {
-	sizes, _ := list(g.Dir()) // writing says if this failed
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(sizes))) {
+	current := g.writer.CurrentFile()
+	if tool := toolIn(current, result); tool != "" {
+		return tool
+	}
+	names, _ := namesIn(g.Dir()) // writing says if this failed
+	slices.Sort(names)
+	for _, name := range slices.Backward(names) {
 		file := filepath.Join(g.Dir(), name)
-		tool := toolAfter(file, max(0, sizes[name]-tailBytes), result)
-		if tool == "" && sizes[name] > tailBytes {
-			tool = toolAfter(file, 0, result)
+		if file == current || ledger.IsGap(name) || ledger.IsBeside(name) {
+			continue
 		}
-		if tool != "" {
+		if tool := toolIn(file, result); tool != "" {
 			return tool
 		}
 	}
 	return ""
+}
+
+func toolIn(name string, result *event.Event) string {
+	info, err := os.Stat(name)
+	if err != nil {
+		return "" // retention may have taken it
+	}
+	tool := toolAfter(name, max(0, info.Size()-tailBytes), result)
+	if tool == "" && info.Size() > tailBytes {
+		tool = toolAfter(name, 0, result)
+	}
+	return tool
 }
 
 // toolAfter searches one file from an offset, which may be within a line.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,13 +75,14 @@ func mergeNote(into *event.Pruning, name string) {
 
 // vanished returns a line that stands for the files that were written here and
 // are gone. present are those that the folder has.
-func (g *Guard) vanished(present map[string]int64) []event.Event {
+func (g *Guard) vanished(present []string) []event.Event {
+	slices.Sort(present)
 	var gone event.Pruning
 	notes, _ := os.ReadDir(g.notesDir()) // there may be none
 	for _, note := range notes {
 		name := filepath.Join(g.notesDir(), note.Name())
 		file := note.Name()[:len(note.Name())-len(filepath.Ext(name))]
-		if _, isThere := present[file]; isThere {
+		if _, isThere := slices.BinarySearch(present, file); isThere {
 			continue
 		}
 		if info, err := note.Info(); err == nil && time.Since(info.ModTime()) > noteLifetime {

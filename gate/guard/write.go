@@ -218,7 +218,7 @@ func (g *Guard) judge(e event.Event, outcomeOf outcomeFunc) error {
 		l.stamp(t.Chain())
 		m, late, err := g.recall(t.Position(), &l.original)
 		if err == nil && late {
-			m, err = g.rebuild(l.original.Time)
+			m, err = g.recallUntil(l.original.Time)
 		}
 		if err != nil {
 			return err
@@ -232,7 +232,7 @@ func (g *Guard) judge(e event.Event, outcomeOf outcomeFunc) error {
 }
 
 func (g *Guard) decideAndAppend(t *chained.Tail, m *memory, l *line, outcomeOf outcomeFunc) error {
-	if !m.partial {
+	if !m.isPartial() {
 		g.memory = nil // until the line is written, the memory is ahead of the ledger
 	}
 	// The number of the line's file is not settled yet, so a waiver of one file leaves new calls alone.
@@ -255,7 +255,7 @@ func (g *Guard) decideAndAppend(t *chained.Tail, m *memory, l *line, outcomeOf o
 	if err := g.append(t, l); err != nil {
 		return err
 	}
-	if !m.partial {
+	if !m.isPartial() {
 		g.remember(m, t.Position())
 	}
 	return nil

@@ -69,7 +69,7 @@ func Run(in io.Reader, options Options) Answer {
 	case answer := <-done:
 		return answer
 	case <-time.After(deadline):
-		return h.lose(fmt.Errorf("not finished after %v", deadline))
+		return h.lose(h.lateness(deadline))
 	}
 }
 
@@ -78,6 +78,13 @@ type handler struct {
 	Options
 	message atomic.Pointer[message]
 	guard   atomic.Pointer[guard.Guard]
+}
+
+func (h *handler) lateness(deadline time.Duration) error {
+	if g := h.guard.Load(); g != nil && g.IsCatchingUp() {
+		return fmt.Errorf("the earlier runs were not all read after %v; try again, and the reading goes on", deadline)
+	}
+	return fmt.Errorf("not finished after %v", deadline)
 }
 
 // locate gives a message its project and mode.

@@ -30,11 +30,30 @@ type finder struct {
 	pointedTo bool
 }
 
-func (r *reader) find(patterns []string) {
+func (r *reader) newFinder() *finder {
 	f := &finder{reader: r, own: map[string]string{}}
 	for name, what := range r.options.Own {
 		f.own[realPath(name)] = what
 	}
+	return f
+}
+
+func (r *reader) findPart(folder string, names []string) {
+	f := r.newFinder()
+	var entries []fs.DirEntry
+	for _, name := range names {
+		info, err := os.Lstat(filepath.Join(folder, name))
+		if err != nil {
+			f.unreadable(filepath.Join(folder, name), err)
+			continue
+		}
+		entries = append(entries, fs.FileInfoToDirEntry(info))
+	}
+	f.visitEntries(folder, realPath(folder), entries)
+}
+
+func (r *reader) find(patterns []string) {
+	f := r.newFinder()
 	unmatched := 0
 	for _, pattern := range patterns {
 		matched, problems := f.matched, len(r.reading.Problems)
@@ -157,6 +176,10 @@ func (f *finder) folder(name, resolved string) {
 	if err != nil {
 		f.unreadable(name, err)
 	}
+	f.visitEntries(name, resolved, entries)
+}
+
+func (f *finder) visitEntries(name, resolved string, entries []fs.DirEntry) {
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(pathName(a), pathName(b)) })
 	for _, entry := range entries {
 		child, realChild := filepath.Join(name, entry.Name()), filepath.Join(resolved, entry.Name())
@@ -166,6 +189,8 @@ func (f *finder) folder(name, resolved string) {
 			f.skip(child, "git's own files")
 		case entry.Type()&fs.ModeSymlink != 0:
 			f.visit(child, realPath(child), false)
+		case entry.Type().IsRegular(): // which spares asking about each file
+			f.enqueue(candidate{name: filepath.ToSlash(child), own: f.own[realChild]}, realChild)
 		default:
 			f.visit(child, realChild, false)
 		}

@@ -121,6 +121,15 @@ type Skipped struct {
 // each distinct event to deliver, in recorded order, from one goroutine at a
 // time. deliver may keep the slice.
 func Read(patterns []string, options Options, deliver func([]event.Event)) *Reading {
+	return read(func(r *reader) { r.find(patterns) }, options, deliver)
+}
+
+// ReadPart is [Read] for a folder that is taken to hold only the entries with these names.
+func ReadPart(folder string, names []string, options Options, deliver func([]event.Event)) *Reading {
+	return read(func(r *reader) { r.findPart(folder, names) }, options, deliver)
+}
+
+func read(find func(*reader), options Options, deliver func([]event.Event)) *Reading {
 	r := &reader{
 		options:    options,
 		reading:    &Reading{},
@@ -130,7 +139,7 @@ func Read(patterns []string, options Options, deliver func([]event.Event)) *Read
 		parts:      map[uint64]bool{},
 	}
 	r.joiner = join.New(options.wants, deliver, options.Reuse.get)
-	r.find(patterns)
+	find(r)
 	r.opener.Held = map[string]*bytes.Reader{}
 	for _, held := range options.Held {
 		// If a pattern has found it in a checkout too, it is read once, as it is held.

@@ -221,6 +221,12 @@ func (s *State) IsLate(key event.SessionKey, order int64) bool {
 	return in != nil && order < in.Latest
 }
 
+// HasReached reports whether a step of the session was applied at this time or later.
+func (s *State) HasReached(key event.SessionKey, order int64) bool {
+	in := s.sessions[key]
+	return in != nil && in.Clock > 0 && order <= in.Latest
+}
+
 // Prune says that the events of a ledger's Pruned line will never be applied.
 func (s *State) Prune(line event.Args) {
 	s.pruning.Merge(line)
