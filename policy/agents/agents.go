@@ -122,15 +122,6 @@ type History struct {
 	Folders []string
 }
 
-// Paths returns the folders that hold the sessions on a machine, as its system spells them.
-func (h History) Paths(home string, getenv func(string) string) []string {
-	var paths []string
-	for _, folder := range h.Folders {
-		paths = append(paths, filepath.Join(h.BasePath(home, getenv), folder))
-	}
-	return paths
-}
-
 // All lists the agents.
 func All() []Agent { return slices.Clone(table) }
 

@@ -52,8 +52,9 @@ func TestAVariableMovesTheHistory(t *testing.T) {
 	env := map[string]string{"CODEX_HOME": "/codex", "GEMINI_CLI_HOME": "/other"}
 	var got []string
 	for _, a := range agents.All() {
-		for _, path := range a.History.Paths("/home/dev", func(name string) string { return env[name] }) {
-			got = append(got, filepath.ToSlash(path))
+		base := a.History.BasePath("/home/dev", func(name string) string { return env[name] })
+		for _, folder := range a.History.Folders {
+			got = append(got, filepath.ToSlash(filepath.Join(base, folder)))
 		}
 	}
 	want := []string{"/home/dev/.claude/projects", "/codex/sessions", "/codex/archived_sessions", "/other/.gemini/tmp"}
