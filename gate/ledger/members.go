@@ -229,10 +229,7 @@ func (m *Members) readCommon(e *event.Event) (problem *event.Problem) {
 	e.Tool = strings.TrimSpace(strings.TrimPrefix(m.tool.Str, "\ufeff")) // a byte order mark, from a file of names
 	if e.Tool == "" {
 		if m.tool.Exists() || !m.isOtherKind() {
-			return &event.Problem{
-				Cause: `the event has no "tool"`,
-				Fix:   `give each event the tool's name as text, such as {"tool": "mail.send", "params": {…}}`,
-			}
+			return m.lacksTool()
 		}
 		e.Kind = event.Kind(m.kind)
 		e.Tool = m.name
@@ -259,6 +256,14 @@ func (m *Members) readCommon(e *event.Event) (problem *event.Problem) {
 	}
 	e.Time, problem = timestamp.Read(m.start)
 	return problem
+}
+
+func (m *Members) lacksTool() *event.Problem {
+	fix := `give each event the tool's name as text, such as {"tool": "mail.send", "params": {…}}`
+	if !m.tool.Exists() && m.kind != "" {
+		fix = `give a call its "tool"; for what is no call, write "kind" as prompt, response, result or checkpoint`
+	}
+	return &event.Problem{Cause: `the event has no "tool"`, Fix: fix}
 }
 
 // readNames takes one name or a list, and passes over what is no text.
