@@ -35,6 +35,7 @@ func Failure(output string, n int) Text {
 	if event.IsObject(output) {
 		output = textOfResult(output)
 	}
+	output = WithoutColours(output)
 	if len(output) > 2*maxSearchedBytes {
 		// The end starts with a whole line, since half a secret would not be recognised.
 		_, end, _ := strings.Cut(output[len(output)-maxSearchedBytes:], "\n")

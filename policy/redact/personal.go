@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/policy/redact/internal/ascii"
+	"github.com/agentgate/agentgate/policy/redact/internal/colour"
 )
 
 // The kinds of personal data.
@@ -82,6 +83,7 @@ func NumberEndings(raw string) []string {
 	const shown = 4
 	var endings []string
 	for text := range scalarsOf(SecretsInJSON(raw)) {
+		text = WithoutColours(text)
 		for found := range pieces(text, 0, false) {
 			number := strings.ReplaceAll(text[found.Start:found.End], " ", "")
 			if found.Kind == Card || found.Kind == IBAN {
@@ -180,7 +182,9 @@ func hideNumbersInStart(text string, n int) string {
 // withContacts is set. The span of an e-mail address is just its @.
 func pieces(text string, start int, withContacts bool) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		for i := nextCandidate(text, start); i < len(text); i = nextCandidate(text, i) {
+		shown := colour.Strip(text[start:])
+		text := shown.Text
+		for i := nextCandidate(text, 0); i < len(text); i = nextCandidate(text, i) {
 			found := Span{Start: i, End: i + 1}
 			switch {
 			case text[i] == '@':
@@ -192,10 +196,14 @@ func pieces(text string, start int, withContacts bool) iter.Seq[Span] {
 			default:
 				found = numberAt(text, i, withContacts)
 			}
-			if found.Kind != "" && !yield(found) {
+			i = found.End
+			if found.Kind == "" {
+				continue
+			}
+			from, to := shown.Original(found.Start, found.End)
+			if !yield(Span{Start: start + from, End: start + to, Kind: found.Kind}) {
 				return
 			}
-			i = found.End
 		}
 	}
 }

@@ -17,6 +17,26 @@ import (
 // Samples are put together here, so that no scanner takes this file for a leak.
 var random = strings.Repeat("aB3xK9", 6)
 
+func TestColourCodesHideNoSecret(t *testing.T) {
+	const match, end = "\x1b[01;31m\x1b[K", "\x1b[m\x1b[K"
+	for text, want := range map[string]string{
+		"DB_" + match + "PASSWORD" + end + "=tr0ub4dor-x91\nok":         "DB_PASSWORD=[REDACTED:password]\nok",
+		"\x1b[34m\"api_key\"\x1b[0m: \x1b[32m\"8f3kq9Zt71mPx2\"\x1b[0m": `"api_key": "[REDACTED:api-key]"`,
+		"it is " + match + "ghp_" + end + random + " now":               "it is [REDACTED:github-token] now",
+		"\x1b[1mghp_" + random + "\x1b[0m":                              "[REDACTED:github-token]",
+		"a\n{ card: \x1b[33m4539148803436467\x1b[39m }":                 "a\n{ card: [REDACTED:card] }",
+		"the " + match + "password" + end + " is not set":               "the password is not set",
+	} {
+		hidden := redact.Stored(text)
+		if got := redact.WithoutColours(hidden); got != want {
+			t.Errorf("%q shows as %q", text, got)
+		}
+		if again := redact.Stored(hidden); again != hidden {
+			t.Errorf("%q changes again, to %q", hidden, again)
+		}
+	}
+}
+
 func TestSecretsAreReplacedAndNamed(t *testing.T) {
 	for _, c := range []struct{ before, secret, after, kind string }{
 		{"GITHUB_TOKEN=", "ghp_" + random, " make", "github-token"},

@@ -6,6 +6,7 @@ import (
 	"html"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,9 +20,9 @@ import (
 const maxLayers = 2
 
 // Decodings returns the text, and what it says once its plain encodings are undone: percent
-// signs, backslashes, HTML entities, invisible and compatible characters, base64 and hex.
+// signs, backslashes, HTML, colour codes, invisible and compatible characters, base64 and hex.
 func Decodings(text string) []string {
-	all := []string{text}
+	all := slices.Compact([]string{text, asShown(text)})
 	layer := all
 	for range maxLayers {
 		first := len(all)

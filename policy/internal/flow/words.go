@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agentgate/agentgate/policy/redact"
 )
 
 const (
@@ -94,10 +96,10 @@ func (w words) windows(minBytes int, yield func(Part) bool) bool {
 // addresses and numbers in it, and the cells if it is a table.
 func Phrases(leaf Leaf) iter.Seq[Part] {
 	return func(yield func(Part) bool) {
-		text := leaf.String()
+		text := redact.WithoutColours(leaf.String())
 		var values []string
 		if !leaf.IsKey {
-			values = append(values, Exact(leaf.Result).Key, text)
+			values = append(values, Exact(leaf.Result).Key, text, asShown(text))
 			values = append(values, cellsOf(text)...)
 		}
 		for part := range Identifiers(text) {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/agentgate/agentgate/policy/redact/internal/ascii"
+	"github.com/agentgate/agentgate/policy/redact/internal/colour"
 )
 
 // A Span is where a secret stands in a text.
@@ -75,7 +76,7 @@ const MaxBytes = 16 << 10
 // A marker is not one, and neither is a value that holds a marker.
 func Find(text string) []Span {
 	s := search{text: text}
-	s.run()
+	s.runAsShown()
 	return s.merged()
 }
 
@@ -84,7 +85,7 @@ func Find(text string) []Span {
 func FindNamed(text string, name Name, known []Span) []Span {
 	s := search{text: text, spans: known}
 	s.add(0, len(text), name.KindOf(text))
-	s.run()
+	s.runAsShown()
 	return s.merged()
 }
 
@@ -96,6 +97,21 @@ type search struct {
 	namesRead, tokensRead, keysRead, manifestsRead, commandsRead, loginsRead int
 	// nestedCommands counts the commands that began before commandsRead.
 	nestedCommands int
+}
+
+// runAsShown also finds the secrets that show once a terminal's colour codes are gone.
+func (s *search) runAsShown() {
+	s.run()
+	shown := colour.Strip(s.text)
+	if !shown.HadCodes() {
+		return
+	}
+	plain := search{text: shown.Text}
+	plain.run()
+	for _, span := range plain.spans {
+		start, end := shown.Original(span.Start, span.End)
+		s.add(start, end, span.Kind)
+	}
 }
 
 func (s *search) add(start, end int, kind string) {
@@ -187,11 +203,7 @@ func (s *search) hasAt(i int, word string) bool {
 	return strings.EqualFold(s.ahead(i, len(word)), word)
 }
 
-// startsWord also holds after a written-out \n or %20, as in quoted file text, and
-// after a terminal's colour code.
+// startsWord also holds after a written-out \n or %20, as in quoted file text.
 func (s *search) startsWord(i int) bool {
-	if !ascii.IsAlnum(s.at(i-1)) || s.at(i-2) == '\\' || s.at(i-3) == '%' {
-		return true
-	}
-	return s.at(i-1) == 'm' && ascii.IsDigit(s.at(i-2)) && strings.Contains(s.behind(i, 10), "\x1b[")
+	return !ascii.IsAlnum(s.at(i-1)) || s.at(i-2) == '\\' || s.at(i-3) == '%'
 }
