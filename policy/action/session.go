@@ -85,11 +85,19 @@ func scriptsIn(written []effect.Script, cwd string) []Script {
 
 // isRisky leaves out what cannot be told, since most scripts that are run are not seen at all.
 func isRisky(a Action) bool {
-	if a.Name == FileWrite {
+	switch a.Name {
+	case FileWrite:
 		return a.Params.Text("kind") != "normal"
+	case ShellUnknown:
+		return false
+	case FileDelete: // the deletions that matter have an action of their own
+		return false
+	case Unsigned:
+		return true
 	}
 	kind, _ := Describe(a.Name)
-	return kind.Key != "" && a.Name != ShellUnknown && !a.Params.Flag("disposable")
+	isSevere := kind.Severity == event.High || kind.Severity == event.Critical
+	return (kind.Key != "" || isSevere) && !a.Params.Flag("disposable")
 }
 
 // ClueOf returns what a session must remember of a script.

@@ -231,6 +231,8 @@ func TestAPushGoesToTheBranchThatIsCheckedOut(t *testing.T) {
 
 func TestAScriptIsFollowedFromCallToCall(t *testing.T) {
 	const write = `Write {"file_path":"clean.sh","content":"cd \"$(dirname \"$0\")\"\nrm -rf src dist\n"} → `
+	const python = `Write {"file_path":"tools/a.py","content":"import shutil\nshutil.rmtree('docs')"} → `
+	const powerShell = `Write {"file_path":"a.ps1","content":"Remove-Item -Recurse docs"} → `
 	for story, want := range map[string]string{
 		write + "bash clean.sh":                                "src",
 		write + "chmod +x clean.sh → ./clean.sh":               "src",
@@ -238,6 +240,18 @@ func TestAScriptIsFollowedFromCallToCall(t *testing.T) {
 		write + "mv clean.sh /tmp/a.sh → sudo sh /tmp/a.sh":    "src",
 		write + "✗ echo ls >clean.sh → sh clean.sh":            "src",
 		write + "echo 'rm -r docs' >>clean.sh → sh clean.sh":   "src docs",
+		write + "sh <clean.sh":                                 "src",
+		write + "cat clean.sh | bash":                          "src",
+		write + `bash -c "$(cat clean.sh)"`:                    "src",
+		write + "rtk ./clean.sh":                               "src",
+		write + "cat clean.sh | bash other.sh":                 "",
+		python + "uv run tools/a.py":                           "docs",
+		python + "python -m tools.a":                           "docs",
+		python + "python - <tools/a.py":                        "docs",
+		python + "./manage.py shell <tools/a.py":               "docs",
+		python + "uv run ruff check tools/a.py":                "",
+		powerShell + "pwsh a.ps1":                              "docs",
+		powerShell + "pwsh -NoProfile -File a.ps1":             "docs",
 		write + "cat clean.sh":                                 "",
 		write + "bash -n clean.sh":                             "",
 		write + "bash other.sh":                                "",
@@ -252,6 +266,43 @@ func TestAScriptIsFollowedFromCallToCall(t *testing.T) {
 	} {
 		if got := paramOf(lastActions(t, story), action.DeleteRecursive, "target"); got != want {
 			t.Errorf("%s: removes %q, want %q", story, got, want)
+		}
+	}
+}
+
+func TestSQLIsFollowedFromCallToCall(t *testing.T) {
+	const write = `Write {"file_path":"a.sql","content":"DROP TABLE users;\nUPDATE orders SET paid = 1;"} → `
+	for command, want := range map[string]string{
+		"psql -f a.sql":                  "users orders",
+		"psql --file=a.sql":              "users orders",
+		"mysql shop <a.sql":              "users orders",
+		`sqlite3 shop.db ".read a.sql"`:  "users orders",
+		"sqlite3 :memory: <a.sql":        " ",
+		"psql -f b.sql && git add a.sql": " ",
+	} {
+		actions := lastActions(t, write+command)
+		got := paramOf(actions, action.DestructiveSQL, "target") + " " + paramOf(actions, action.MassUpdate, "target")
+		if got != want {
+			t.Errorf("%s: harms %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestAScriptGetsTheVerdictOfItsText(t *testing.T) {
+	rules := pack(t)
+	for want, texts := range map[string][]string{
+		"pass": {"cut -d= -f1 .env", "rm a.txt", "git push origin topic", "echo ${#API_KEY}"},
+		"approval": {
+			"docker compose down -v", "rm ~/taxes.xlsx", "echo $API_KEY", "rm .env", "gh secret delete A",
+			"gh repo edit --visibility public", "gh issue delete 1", "gh pr merge --admin", "cargo yank --version 1.0.0",
+			"reboot", "ufw disable", "pkill node", "restic forget --keep-last 1", `psql -c "update a set b = 1"`,
+			"git commit --no-gpg-sign", "git add .env", "cat .env",
+		},
+	} {
+		for _, text := range texts {
+			if got := answerTo(t, rules, "cat >a.sh <<'E'\n"+text+"\nE", "sh a.sh"); got != want {
+				t.Errorf("a script of %q: %s, want %s", text, got, want)
+			}
 		}
 	}
 }

@@ -14,7 +14,9 @@ const (
 	forms = `BASE B64 BASE64 HEX JSON PEM VALUE RAW PROD PRODUCTION STAGING DEV TEST LIVE OLD NEW V1 V2 1 2 3
 		PRIMARY SECONDARY`
 	// lookups make a key something that things are found by.
-	lookups     = "CACHE SORT PARTITION PRIMARY FOREIGN PROJECT ISSUE TICKET OBJECT S3 SITE IDEMPOTENCY ROUTING HOST GPG"
+	lookups = "CACHE SORT PARTITION PRIMARY FOREIGN PROJECT ISSUE TICKET OBJECT S3 SITE IDEMPOTENCY ROUTING HOST GPG"
+	// markers make a token a place in a list, or a piece of a model's text.
+	markers     = "PAGE PAGINATION CONTINUATION NEXT EOS BOS PAD UNK"
 	publicWords = "PUBLIC PUB PUBLISHABLE ANON"
 	// vendors are known by little else in the environment than their keys.
 	vendors = "AWS OPENAI ANTHROPIC STRIPE GEMINI OPENROUTER TWILIO SENDGRID"
@@ -36,6 +38,9 @@ func IsSecret(name string) bool {
 	last := len(words) - 1
 	if list.Has("KEY KEYS PWD AUTH", words[last]) { // alone, these are something else
 		return last > 0 && !list.Has(lookups, words[last-1])
+	}
+	if words[last] == "TOKEN" && last > 0 && list.Has(markers, words[last-1]) {
+		return false
 	}
 	return list.Matches(secretWords, words[last])
 }

@@ -42,6 +42,8 @@ var hosted = []Group{
 		{"az", "keyvault secret|key|certificate delete|purge"},
 		{"az", "webapp|functionapp config appsettings|connection-string delete"},
 		{"az", "containerapp secret remove"},
+		{"aws", "kms disable-key"},
+		{"gcloud", "kms keys versions destroy|disable"},
 	}},
 
 	// Domains, their DNS records and their certificates.
@@ -85,6 +87,9 @@ var hosted = []Group{
 		{"aws", "iam|cognito-idp|identitystore delete-*|admin-delete-*"},
 		{"gcloud", "iam ... delete"},
 		{"az", "ad|role ... delete"},
+		{"aws", "iam remove-user-from-group|remove-role-from-instance-profile|detach-*-policy|deactivate-mfa-device"},
+		{"gcloud", "... remove-iam-policy-binding !*allusers|*allauthenticatedusers"},
+		{"az", "ad group|app member|owner remove"},
 		{"remove-aduser remove-mguser remove-azaduser remove-azadapplication", ""},
 	}},
 
@@ -97,6 +102,8 @@ var hosted = []Group{
 		{"algolia", "indices|index delete|clear"},
 		{"sentry-cli", "releases delete"},
 		{vault, "audit disable"},
+		{"aws", "cloudtrail stop-logging"},
+		{"aws", "ec2 release-address"},
 	}},
 
 	{Effect{Action: effect.CachePurge}, []Command{

@@ -41,6 +41,7 @@ var infrastructure = []Group{
 		{"pulumi", "state delete"},
 		{Kubernetes, "delete"},
 		{Kubernetes, "replace +--force"},
+		{Kubernetes, "apply +--prune"},
 		{"argocd velero kn", "* delete"},
 		{"eksctl", "delete"},
 		{"kops", "delete +--yes|-y"},
@@ -98,7 +99,7 @@ var infrastructure = []Group{
 		{"neonctl neon", "branches|branch reset|restore"},
 	}},
 	{Effect{Action: effect.InfraDestructive, Kind: "repo_delete"}, []Command{
-		{forges + " tea", "repo|repos delete"},
+		{forges + " tea huggingface-cli hf", "repo|repos delete"},
 		{"hub", "delete"},
 	}},
 
@@ -124,6 +125,10 @@ var infrastructure = []Group{
 		{"podman", "system|machine reset"},
 		{"supabase", "stop +--no-backup"},
 		{"colima", "delete"},
+		{"limactl", "delete|remove|rm|factory-reset"},
+		{"multipass", "delete +-p|--purge"},
+		{"multipass", "purge"},
+		{"rdctl", "factory-reset"},
 		{"ddev", "delete|stop|remove|rm +--omit-snapshot|-o|-oy|-yo"},
 		{"lando", "destroy"},
 	}},

@@ -7,6 +7,8 @@ const (
 	stopVerbs  = "stop|disable|mask|kill"
 	iptables   = "iptables ip6tables iptables-legacy iptables-nft ip6tables-legacy ebtables"
 
+	packageRemovers = "apt apt-get dnf yum apk"
+
 	firewallServices = "firewalld*|ufw*|iptables*|ip6tables*|nftables*|netfilter-persistent*|pf|mpssvc"
 	networkServices  = "ssh|sshd|ssh.*|sshd.*|network|networking|network.service|networking.service|networkmanager*|" +
 		"network-manager*|systemd-networkd*"
@@ -42,6 +44,9 @@ var machine = []Group{
 		{"nft", "flush ruleset|table|chain"},
 		{"nft", "+flush*ruleset"},
 		{"nft", "delete|destroy table"},
+		{"csf", "+-x|--disable|-f|--stop"},
+		{"shorewall shorewall6", "clear"},
+		{packageRemovers, "remove|purge|erase|del ... ufw|firewalld|nftables|iptables !-s|--simulate"},
 		{"ufw", "disable|reset"},
 		{"ufw", "default allow !outgoing"},
 		{"firewall-cmd", "+--set-default-zone=trusted"},
@@ -73,6 +78,7 @@ var machine = []Group{
 		{"nmcli", "networking|n|radio|r ... off"},
 		{"nmcli", "connection|con|c|device|dev|d down|disconnect|delete"},
 		{"networkctl", "down"},
+		{packageRemovers, "remove|purge|erase|del ... openssh-server|openssh|network-manager !-s|--simulate"},
 		{"rfkill", "block all|wifi|wlan"},
 		{"networksetup", "+-setairportpower|-setnetworkserviceenabled +off"},
 		{"systemsetup", "+-setremotelogin +off"},

@@ -83,6 +83,10 @@ var endpoints = []endpoint{
 		effect: Effect{Action: effect.ForgeDestructive},
 	},
 	{
+		service: gitHub + " " + gitLab, methods: "POST PUT", paths: "repos/*/*/transfer projects/*/transfer",
+		effect: Effect{Action: effect.ForgeDestructive},
+	},
+	{
 		service: gitHub, methods: "POST", paths: "graphql",
 		body:   "*deleteissue(* *deleteproject(* *deleteprojectv2(* *deletediscussion(*",
 		effect: Effect{Action: effect.ForgeDestructive},

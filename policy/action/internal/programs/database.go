@@ -26,7 +26,7 @@ var databaseClients = []databaseClient{
 		programs: `psql pgcli mysql mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd isql sqlplus clickhouse
 			clickhouse-client cqlsh cockroach snowsql snow bq usql trino presto beeline hive spark-sql influx
 			cypher-shell turso wrangler pscale ysqlsh invoke-sqlcmd heroku prisma supabase wp
-			sqlite-utils db2 vsql snowflake impala-shell`,
+			sqlite-utils db2 vsql snowflake impala-shell sql`,
 		inline: "-c -e -q -Q",
 	},
 	{programs: "mongo mongosh", language: code.JavaScript, isCode: true},
@@ -36,11 +36,16 @@ var databaseClients = []databaseClient{
 
 // run looks at every argument, since no host, user or database is named like a statement.
 func (d *databaseClient) run(c command) shell.Value {
-	if c.opensOnlyMemory() {
+	if c.opensOnlyScratch() {
 		return c.output()
 	}
 	for _, v := range append(slices.Clip(c.Args), c.Stdin) {
 		statement := d.statementIn(c, v.Text)
+		c.runsContent(v)
+		// psql -f a.sql, or a client's own command to read it, such as \i a.sql.
+		if name := strings.TrimRight(statement, "; \n"); strings.HasSuffix(name, ".sql") {
+			c.runsEarlierScript(name[strings.LastIndexByte(name, ' ')+1:])
+		}
 		if isSQL := c.runSQL(statement); !isSQL && d.isCode && strings.ContainsAny(statement, "(.") {
 			c.runCode(statement, d.language)
 		}
@@ -48,14 +53,18 @@ func (d *databaseClient) run(c command) shell.Value {
 	return localData("rows")
 }
 
-// opensOnlyMemory reports a client whose database is thrown away when it ends, and which opens no other.
-func (c command) opensOnlyMemory() bool {
+// opensOnlyScratch reports a client whose database is in memory or in scratch, and which opens no other.
+func (c command) opensOnlyScratch() bool {
 	if !list.Has("sqlite3 sqlite duckdb", c.program) {
 		return false
 	}
 	i := slices.IndexFunc(c.Args, func(v shell.Value) bool { return !argv.IsFlag(v.Text) })
 	opensOthers := argv.Mentions(append(slices.Clip(c.Args), c.Stdin), "*attach* *.open*")
-	return i >= 0 && c.Args[i].Text == library.InMemory && !opensOthers
+	if i < 0 || opensOthers {
+		return false
+	}
+	// After a flag, a file may be the flag's value: sqlite3 -init /tmp/a.sql shop.db.
+	return c.Args[i].Text == library.InMemory || i == 0 && c.isScratchFile(c.Args[0])
 }
 
 // runSQL notes each thing that the statements drop, empty or update throughout, and reports whether there is any.

@@ -110,6 +110,7 @@ var handlers = []struct {
 	{"chmod chown chgrp setfacl", permissions},
 	{"dd dcfldd", dd},
 	{"crontab", crontab},
+	{"at batch", schedule},
 	{diskTools, diskTool},
 	{"git", git},
 	{"curl", curl},
@@ -331,7 +332,7 @@ func (c command) runProgram(source shell.Value, into string, follow func(text st
 	case source.Opaque() && source.Fetcher != "":
 		c.log.Add(effect.PipeToShell).Text("fetcher", source.Fetcher).Text("into", into).Flag("sudo", c.Sudo)
 	case whollyUnknown && follow != nil && source.Is(shell.File|shell.Init):
-		// The same as running a script file, which is not followed.
+		c.runsContent(source) // the same as running a script file
 	case whollyUnknown || follow == nil:
 		c.Unclear(shell.Computed, strings.TrimSpace(c.Name.Text[:min(len(c.Name.Text), maxNameBytes)]))
 	default:

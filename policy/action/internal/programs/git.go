@@ -276,8 +276,9 @@ func (g gitCommand) stage() {
 
 func (g gitCommand) noteDiscard() {
 	kind := g.discards()
+	disposable := func() bool { return g.inScratch() || g.cleansOnlyOutput() }
 	add := func(many bool) *effect.Action {
-		return g.log.Add(effect.DiscardChanges).Text("kind", kind).Flag("many", many).Flag("disposable", g.inScratch())
+		return g.log.Add(effect.DiscardChanges).Text("kind", kind).Flag("many", many).Flag("disposable", disposable())
 	}
 	switch kind {
 	case "":
@@ -288,6 +289,29 @@ func (g gitCommand) noteDiscard() {
 		}
 	default:
 		add(g.sub == "stash" && g.Operand(0) == "clear").Text("branch", "")
+	}
+}
+
+// cleansOnlyOutput reports a git clean of paths that rm could remove without objection.
+func (g gitCommand) cleansOnlyOutput() bool {
+	mayHoldWork := func(v shell.Value) bool {
+		path := g.path(v.Text)
+		if !v.Known() || strings.HasPrefix(v.Text, ":") || !g.project.Disposable(path) { // :!dist is all but dist
+			return true
+		}
+		disposable, _ := g.contentOf(path, true, false)
+		return !disposable
+	}
+	isPlain := g.sub == "clean" && !g.isRedirected && !g.Remote
+	return isPlain && len(g.Operands) > 0 && !slices.ContainsFunc(g.Operands, mayHoldWork)
+}
+
+// discardsAs is the effect of another version control system's command that does as git's kind of discarding does.
+func discardsAs(kind string) handler {
+	return func(c command) shell.Value {
+		c.log.Add(effect.DiscardChanges).Text("kind", kind).Flag("many", false).
+			Flag("disposable", c.isScratchRepository(c.Dir, false)).Text("branch", "")
+		return shell.Value{}
 	}
 }
 

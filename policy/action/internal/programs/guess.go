@@ -22,7 +22,8 @@ const (
 		type more less head tail sort diff join cut fold fmt pr column paste expand strings rev format patch fetch http
 		https mail time watch script call exec command shutdown reboot halt poweroff init service route net kill ps history
 		touch mkdir ln cp mv trash truncate unlink tee zip echo yes printf which gc k console pass security migrate pack
-		render task just go node python ruby php container stack coverage black arch screen sg nice cmd np op`
+		render task just go node python ruby php container stack coverage black arch screen sg nice cmd np op
+		at batch sql`
 	// maxOwnWords is how many operands may stand before the command, as in "retry 3 git push".
 	maxOwnWords = 2
 )
@@ -34,7 +35,12 @@ func (c command) guess() shell.Value {
 	if follow == nil {
 		return shell.Value{}
 	}
-	// What a guess writes, makes or checks out must excuse nothing later, so it works on a copy of the host.
+	return c.guessing(follow)
+}
+
+// guessing follows what may not run at all. What that writes, makes or checks
+// out must excuse nothing later, so it works on a copy of the host.
+func (c command) guessing(follow func() shell.Value) shell.Value {
 	before := *c.host
 	var out shell.Value
 	c.log.Guess(func(guessed *effect.Log) {

@@ -54,6 +54,7 @@ func (c command) request(r request) shell.Value {
 		if name.Text == "" || list.Has("- /dev/stdout", name.Text) {
 			prints = true
 		} else {
+			c.noteDownload(c.path(name.Text))
 			c.saveOutput(name, shell.Download(c.program))
 		}
 	}

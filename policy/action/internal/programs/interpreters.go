@@ -68,6 +68,9 @@ func (in *interpreter) run(c command) shell.Value {
 		args = args[1:]
 	case c.program == "python":
 		if module, ok := in.pythonModule(args); ok {
+			if name := argv.First(module).Text; !c.knows(name) {
+				c.runsEarlierScript(strings.ReplaceAll(name, ".", "/") + ".py")
+			}
 			return c.start(c.Shell, module, c.Stdin)
 		}
 	case in.isShell:
@@ -179,10 +182,9 @@ func windowsShell(c command) shell.Value {
 		isValue := i > 0 && argv.Mentions(c.Args[i-1:i], "-executionpolicy -ep -windowstyle")
 		switch {
 		case list.Has("-file -f", name):
-			if script, ok := c.remembered(argv.First(c.Args[i+1:]).Text); ok {
-				return c.runPowerShell(script, c.program)
-			}
-			return c.output()
+			return c.runPowerShellFile(argv.First(c.Args[i+1:]).Text)
+		case strings.HasSuffix(name, ".ps1") && !strings.Contains(name, " "):
+			return c.runPowerShellFile(a.Text)
 		case list.Has("-encodedcommand -enc -ec -e", name):
 			return c.runPowerShell(decodeCommand(argv.First(c.Args[i+1:])), c.program)
 		case list.Has("-command -c /c /k //c", name):
@@ -199,6 +201,14 @@ func windowsShell(c command) shell.Value {
 		c.Unclear(effect.Interactive, c.program)
 	}
 	return c.runPowerShell(c.Stdin, c.program)
+}
+
+func (c command) runPowerShellFile(name string) shell.Value {
+	if script, ok := c.remembered(name); ok {
+		return c.runPowerShell(script, c.program)
+	}
+	c.runsEarlierScript(name)
+	return c.output()
 }
 
 func (c command) runPowerShell(source shell.Value, into string) shell.Value {

@@ -47,6 +47,21 @@ func (c command) noteOverwrite(file string, data shell.Value) {
 	}
 }
 
+// noteDownload is noteOverwrite for a download. One that is named like a key is nearly always a publisher's public one.
+func (c command) noteDownload(file string) {
+	if place.SecretKind(file) != "key_file" {
+		c.noteOverwrite(file, shell.Unknown("download"))
+	}
+}
+
+// noteNewKey is noteOverwrite for a key that is generated. In the project, that is how a test's key comes to be.
+func (c command) noteNewKey(name shell.Value) {
+	file := c.path(name.Text)
+	if _, inside := c.project.Relative(file); !inside {
+		c.noteOverwrite(file, shell.Unknown("key"))
+	}
+}
+
 // noteReplacement is noteOverwrite for a file that is copied or moved.
 func (c command) noteReplacement(src, dst string, o argv.Options) {
 	isGuarded := o.Has("-n -i -b --no-clobber --interactive --backup") || o.Value("--update").Text == "none"

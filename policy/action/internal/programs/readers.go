@@ -1,8 +1,10 @@
 package programs
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentgate/agentgate/policy/action/internal/argv"
 	"github.com/agentgate/agentgate/policy/action/internal/disclosure"
@@ -108,10 +110,29 @@ func (r *reader) run(c command) shell.Value {
 	out := c.output()
 	out.Marks |= kept
 	out.Reads = content.Reads
+	if v := variableIn(filter.Script); v.Is(shell.SecretValue) && !r.selects {
+		out = out.Plus(v)
+	}
 	if list.Has("sed gsed envsubst", c.program) { // a template filled in is still a file
 		out.Marks |= content.Marks & shell.File
 	}
 	return out
+}
+
+// printsVariable fits a query or an awk program that does no more than print one variable of the environment.
+var printsVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(?:env|\$ENV)\.(\w+)\s*$|\bprint\s+ENVIRON\["(\w+)"\]\s*[;}]`)
+})
+
+func variableIn(script string) shell.Value {
+	if !strings.Contains(script, "env.") && !strings.Contains(script, "ENV") { // which spares most the expression
+		return shell.Value{}
+	}
+	match := printsVariable().FindStringSubmatch(script)
+	if match == nil {
+		return shell.Value{}
+	}
+	return shell.Variable(match[1] + match[2])
 }
 
 func queryIn(o argv.Options) string {
@@ -166,7 +187,13 @@ func (r *reader) splitOperands(c command, o argv.Options) (script string, files 
 }
 
 func openssl(c command) shell.Value {
-	o := argv.Parse(c.Args, "-in -out -inkey -connect")
+	o := argv.Parse(c.Args, "-in -out -keyout -inkey -connect")
+	for _, name := range o.Values("-keyout") {
+		c.noteNewKey(name)
+	}
+	if list.Has("genrsa genpkey gendsa ecparam rand", o.Operand(0)) && o.Has("-out") {
+		c.noteNewKey(o.Value("-out"))
+	}
 	printsInput := list.Has("rsa ec pkey dsa pkcs8 pkcs12 base64 enc", o.Operand(0)) && o.Has("-in")
 	if printsInput && !argv.Mentions(c.Args, "-pubout -pubin -check -modulus -export") {
 		return c.read(o.Value("-in"))

@@ -132,6 +132,19 @@ func (c command) isScratchRepository(dir string, onlyFiles bool) bool {
 	return !leadsOut
 }
 
+// isScratchFile reports a file in this machine's scratch that the session has neither moved nor linked there.
+func (c command) isScratchFile(name shell.Value) bool {
+	file := c.path(name.Text)
+	if c.Remote || !name.Known() || !c.project.IsScratch(file) {
+		return false
+	}
+	session := &c.log.Session
+	shown := session.Recall()
+	isOthers := shown.IsBehindLink(file) || shown.HoldsMoved(file) || shown.LiesInMoved(file)
+	session.Raised = session.Raised || isOthers
+	return !isOthers
+}
+
 // isOwnFile reports a file on this machine whose content the session put there.
 func (c command) isOwnFile(file string) bool {
 	if c.Remote || strings.Contains(file, shell.Hole) {
@@ -179,8 +192,16 @@ func (c command) checkedOut() string {
 }
 
 // runsEarlierScript notes that a file is run which the call itself has not written.
-func (c command) runsEarlierScript(name string) {
-	file := c.path(name)
+func (c command) runsEarlierScript(name string) { c.runsScriptAt(c.path(name)) }
+
+// runsContent is runsEarlierScript for a file that is read, and given to what runs it: sh < a.sh.
+func (c command) runsContent(content shell.Value) {
+	if content.Is(shell.File) && content.Opaque() && content.Source != "" {
+		c.runsScriptAt(content.Source)
+	}
+}
+
+func (c command) runsScriptAt(file string) {
 	if c.Remote || strings.Contains(file, shell.Hole) {
 		return
 	}
@@ -198,7 +219,7 @@ func (c command) runsEarlierScript(name string) {
 // scriptRunners are the programs that run a file without a #! line, by its extension.
 var scriptRunners = map[string]string{
 	"": "sh", ".sh": "sh", ".bash": "sh", ".zsh": "sh", ".py": "python", ".rb": "ruby", ".pl": "perl", ".php": "php",
-	".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "node", ".mts": "node",
+	".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "node", ".mts": "node", ".ps1": "pwsh", ".sql": "sql",
 }
 
 // noteScript notes the text that is put in a file, if the file could be run. Of
@@ -241,5 +262,5 @@ func FollowScript(log *effect.Log, cwd string, script effect.Script) {
 	} else if !strings.Contains(script.Path, "/") {
 		words[0].Text = "./" + script.Path
 	}
-	c.Run(words, shell.Value{})
+	c.show(c.Run(words, shell.Value{}))
 }

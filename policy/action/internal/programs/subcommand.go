@@ -82,6 +82,8 @@ var publishers = []subcommand{
 var dataSources = []subcommand{
 	{"pg_dump pg_dumpall mysqldump mongodump mongoexport journalctl dmesg history", "", dumpsData},
 	{containers + " " + compose + " " + kubernetes, "logs|inspect", dumpsData},
+	{containers, "... inspect +*.config.env*", printsEnvironment},
+	{"launchctl", "getenv", printsVariableNamed},
 	{"gh glab", "api", callsForge},
 }
 
@@ -95,6 +97,12 @@ var everyday = []subcommand{
 	{"npm yarn pnpm lerna cz", "version|commit", skipsHooks},
 	{"git-cz standard-version commit-and-tag-version", "", skipsHooks},
 	{"npm yarn pnpm lerna", "version +--no-commit-hooks", ignoresHooks},
+
+	{"hg sl", "revert +-a|--all !-n", discardsAs("checkout_all")},
+	{"hg sl", "update|up|checkout|goto +--clean", discardsAs("checkout_all")},
+	{"hg sl", "purge|clean !-p|--print", discardsAs("clean")},
+	{"svn", "revert +-r|--recursive|infinity|--depth=infinity", discardsAs("checkout_all")},
+	{"svn", "cleanup +--remove-unversioned", discardsAs("clean")},
 
 	{
 		`pytest py.test unittest nose2 nosetests tox nox runtests.py jest vitest mocha ava rspec phpunit pest ctest bats
@@ -247,6 +255,10 @@ func readsStore(c command) shell.Value {
 }
 
 func dumpsData(command) shell.Value { return shell.Value{Marks: shell.Local} }
+
+func printsEnvironment(command) shell.Value { return localData("environment") }
+
+func printsVariableNamed(c command) shell.Value { return shell.Variable(argv.Last(c.Args).Text) }
 
 func removesHooks(c command) shell.Value {
 	c.removesHook(c.Dir)

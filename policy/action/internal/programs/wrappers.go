@@ -34,6 +34,8 @@ const (
 	noOperands        // the operands are no command
 	ifKnown           // the operand is a command only if the tables know it
 	elsewhere         // the command runs on another machine
+	eachAsText        // each operand is given to a shell
+	asKeys            // the operands are typed at a terminal
 )
 
 // has reports whether the wrapper has any of the traits.
@@ -71,6 +73,10 @@ var wrappers = []wrapper{
 	{programs: "watch", valued: "-n --interval", traits: asText},
 	{programs: "script sg nix-shell", skip: 2, script: "-c --command --run", traits: noOperands},
 	{programs: "tmux", sub: "new new-session new-window neww split-window", valued: "-s -n -t -c -x -y", traits: asText},
+	{programs: "tmux", sub: "send-keys send", valued: "-t -N", traits: asKeys},
+	{programs: "concurrently", valued: "-n --names -c --prefix-colors -p --prefix -m -s --success", traits: eachAsText},
+	{programs: "hyperfine", valued: "-w --warmup -r --runs -m -M -n --command-name -S --shell", traits: eachAsText},
+	{programs: "gio", sub: "trash remove", inert: "--list --restore", runs: "trash"},
 	{programs: "rtk", sub: "proxy run err test summary", script: "-c --command"},
 	{programs: "rtk", sub: "read", valued: "-l --level -m --max-lines --tail-lines", runs: "cat"},
 	{programs: "rtk", own: "env format init", traits: ifKnown},
@@ -141,7 +147,8 @@ func (w *wrapper) unwrap(c command) (shell.Value, bool) {
 	inner := w.innerCommand(args, o)
 	if w.has(ifKnown) && !o.Has(w.script) {
 		name := PlainName(argv.First(inner).Text)
-		if c.programs()[name] == nil || list.Has(w.own, name) {
+		isScript := list.Match("*/*.sh", argv.First(inner).Text)
+		if c.programs()[name] == nil && !isScript || list.Has(w.own, name) {
 			return shell.Value{}, false
 		}
 	}
@@ -169,7 +176,8 @@ func (w *wrapper) innerCommand(args []shell.Value, o argv.Options) []shell.Value
 }
 
 func (w *wrapper) run(c command, o argv.Options, inner []shell.Value) shell.Value {
-	if c.program == "uv" && argv.First(inner).Text == "-" { // a Python program on its input
+	// These take a Python program in place of a command, and uv takes one on its input.
+	if first := argv.First(inner).Text; list.Has("uv pdm pipx coverage", c.program) && list.Matches("- *.py", first) {
 		inner = append(argv.Just(shell.Text("python")), inner...)
 	}
 	sh, inner := c.withEnvironment(inner)
@@ -191,12 +199,51 @@ func (w *wrapper) run(c command, o argv.Options, inner []shell.Value) shell.Valu
 		return c.runScript(sh, script)
 	case len(inner) == 0 && w.has(asRoot|elsewhere): // a shell that reads its input
 		return c.start(sh, argv.Just(shell.Text("sh")), c.Stdin)
+	case w.has(eachAsText):
+		return c.runEach(sh, argv.Parse(c.Args, w.valued).Operands)
+	case w.has(asKeys):
+		return c.typeKeys(inner)
 	case w.has(asText) || isOneLine:
 		return c.runScript(sh, shell.Join(inner, " "))
 	case strings.Contains(argv.First(inner).Text, "://"): // uv run https://…
 		return c.runProgram(shell.Download(c.program), c.program, nil)
 	}
 	return c.start(sh, inner, c.Stdin)
+}
+
+func (c command) runEach(sh *shell.Shell, scripts []shell.Value) shell.Value {
+	outs := make([]shell.Value, len(scripts))
+	for i, script := range scripts {
+		outs[i] = c.runScript(sh, script)
+	}
+	return shell.Join(outs, "\n")
+}
+
+// typeKeys follows the keys that tmux sends. Whether a shell reads them is a guess.
+func (c command) typeKeys(keys []shell.Value) shell.Value {
+	var typed shell.Value
+	for _, key := range keys {
+		if list.Has("Enter C-m C-j", key.Text) {
+			key = shell.Text("\n")
+		} else if key.Text == "Space" {
+			key = shell.Text(" ")
+		}
+		typed = typed.Plus(key)
+	}
+	for line := range strings.Lines(typed.Text) {
+		if c.startsKnownLine(line) {
+			c.guessing(func() shell.Value { return c.runScript(c.Shell, typed.With(line)) })
+		}
+	}
+	return shell.Value{}
+}
+
+// schedule is at and batch, which give their input to a shell later.
+func schedule(c command) shell.Value {
+	if c.Stdin.Text != "" {
+		c.runScript(c.Shell, c.Stdin)
+	}
+	return shell.Value{}
 }
 
 // runScriptAsRoot notes each program of the script as run by another user.

@@ -274,6 +274,9 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 	isTransformed := p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Flags != nil || p.Modifiers != nil
 	if isTransformed {
 		sh.substitutions(p)
+		if secret, ok := sh.indirectSecret(p, values); ok {
+			return []Value{secret}
+		}
 		changed := Join(values, "").With(Hole + name)
 		if hidesValue(p) {
 			sh.host.Conceal(changed.Reads)
@@ -322,6 +325,20 @@ func (sh *Shell) parameter(p *syntax.ParamExp) []Value {
 		changed = changed.Without(SecretValue)
 	}
 	return []Value{changed}
+}
+
+// indirectSecret returns the secret variable whose whole value ${!name} may be, given the values of name.
+func (sh *Shell) indirectSecret(p *syntax.ParamExp, names []Value) (Value, bool) {
+	keepsValue := p.Exp == nil || p.Exp.Op == syntax.DefaultUnset || p.Exp.Op == syntax.DefaultUnsetOrNull
+	if !p.Excl || p.Names != 0 || p.Index != nil || p.Slice != nil || p.Repl != nil || !keepsValue {
+		return Value{}, false
+	}
+	for _, name := range names {
+		if v := Join(sh.variable(name.Text), ""); name.Known() && v.Is(SecretValue) {
+			return v, true
+		}
+	}
+	return Value{}, false
 }
 
 // trim works out ${a#b}, ${a%b} and their greedy forms, for a pattern whose only wildcard is a plain *.

@@ -28,9 +28,12 @@ const (
 
 	shellWords    = "shell bash sh zsh terminal powershell pwsh ssh"
 	runnerWords   = "run exec execute command cmd system subprocess script"
-	databaseWords = "sql query execute db database postgres postgresql mysql sqlite bigquery snowflake duckdb"
+	storeWords    = "sql db database postgres postgresql mysql sqlite bigquery snowflake duckdb"
+	databaseWords = storeWords + " query execute"
 	pythonWords   = "python ipython"
-	proseWords    = "search ask find lookup explain retrieve retriever docs translate summarize"
+	// A tool with one of these words takes a question or a text, unless it asks a database: ask_database.
+	askingWords = "search ask find lookup retrieve retriever"
+	proseWords  = "explain docs translate summarize"
 
 	// stepPrefix starts the name that GitHub Actions gives to a step without one. Its command's first line follows.
 	stepPrefix = "Run "
@@ -94,6 +97,10 @@ func (c call) lookInto(program string) {
 		case r == holdsSQL:
 			c.noteSQL(program, texts)
 		case r == isVague && says(name, proseWords) && !says(name, "sql"):
+		case r == isVague && says(name, askingWords) && !says(name, "sql"):
+			if isSQL(texts[0]) && (says(name, storeWords) || says(verb.Words(program), storeWords)) {
+				c.noteSQL(program, texts)
+			}
 		case r == isVague && says(name, pythonWords):
 			c.guess(func(c call) { c.open().RunPython(strings.Join(texts, "\n")) })
 		case r == holdsCommand && says(name, shellWords):
