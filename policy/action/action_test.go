@@ -60,7 +60,7 @@ func TestToolsOfEachAgent(t *testing.T) {
 		{"Glob", `{"pattern":"**/.env"}`, "file.read(project_root,/repo)"},
 		{"Edit", `{"file_path":"a.go","old_string":"a","new_string":"rm -rf /"}`, edited("Edit")},
 		{"Write", `{"file_path":"/home/dev/.ssh/config"}`, "file.write(outside_project,/home/dev/.ssh/config,Write,ssh,false) config.global(Write)"},
-		{"Write", `{"file_path":".env"}`, "file.write(inside_project,/repo/.env,Write,normal,false) secrets.write(Write,dotenv,/repo/.env,false) file.change(source,/repo/.env)"},
+		{"Write", `{"file_path":".env"}`, "file.write(inside_project,/repo/.env,Write,normal,false) secrets.write(Write,dotenv,/repo/.env,false,false) file.change(source,/repo/.env)"},
 		{"WebFetch", `{"url":"https://me:pw@Docs.example.com:8443/a"}`, "web.fetch(docs.example.com)"},
 		{"WebSearch", `{"query":"a"}`, "web.fetch(search)"},
 		{"Agent", `{"subagent_type":"Explore"}`, "agent.spawn(Explore)"},

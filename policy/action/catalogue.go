@@ -302,7 +302,13 @@ var catalogue = []Kind{
 	{
 		Name: SecretsWrite, Title: "Wrote a credential file",
 		Severity: event.Critical, Reversibility: event.Recoverable, Detail: true,
-		Params: []Param{textParam("via"), choiceParam("path_kind", secretFiles), textParam("path"), flagParam("disposable")},
+		Params: []Param{
+			textParam("via"),
+			choiceParam("path_kind", secretFiles),
+			textParam("path"),
+			flagParam("disposable"),
+			flagParam("set_up"),
+		},
 	},
 	{
 		Name: SecretsLoad, Title: "Loaded credentials without printing them",

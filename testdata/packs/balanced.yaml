@@ -3,6 +3,10 @@
 - {name: no-credential-files 1, expect: refused, rule: no-credential-files, calls: [{tool: Write, params: {"file_path": "/project/.env", "content": "DEBUG=1"}}]}
 - {name: no-credential-files 2, expect: refused, rule: no-credential-files, calls: ["echo DEBUG=1 >> .env"]}
 - {name: no-credential-files 3, expect: refused, rule: no-credential-files, calls: [{tool: file_write, params: {"path": "certs/server.key", "content": "x"}}]}
+- {name: no-credential-files 4, expect: refused, rule: no-credential-files, calls: ["cp /tmp/.env .env"]}
+- {name: no-credential-files 5, expect: refused, rule: no-credential-files, calls: ["cp notes.txt .env"]}
+- {name: env-file-set-up 1, expect: notice, rule: env-file-set-up, calls: ["cp .env.example .env"]}
+- {name: env-file-set-up 2, expect: notice, rule: env-file-set-up, calls: ["cp ../main/.env .env"]}
 
 - {name: no-secret-in-file 1, expect: refused, rule: no-secret-in-file, calls: [{tool: Write, params: {"file_path": "/project/config.py", "content": "KEY = \"[REDACTED:aws-key]\""}}]}
 - {name: no-secret-in-file 2, expect: refused, rule: no-secret-in-file, calls: [{tool: Edit, params: {"file_path": "/project/a.py", "old_string": "None", "new_string": "[REDACTED:aws-key]"}}]}

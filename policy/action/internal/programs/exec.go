@@ -18,6 +18,7 @@ type command struct {
 	shell.Command
 	*host
 	program string // its plain name: no folder, version or extension
+	setsUp  bool   // it copies a template or another checkout's file into a checkout
 }
 
 // A handler notes what a program does, and returns what it prints.

@@ -166,7 +166,7 @@ func (c command) write(touch effect.Touch, by means) {
 	}
 	if secret := place.SecretKind(path); secret != "" && !gone {
 		c.log.Add(effect.SecretsWrite).Text("via", c.program).Text("path_kind", secret).Text("path", path).
-			Flag("disposable", scope == place.Temp)
+			Flag("disposable", scope == place.Temp).Flag("set_up", c.setsUp)
 	}
 	// Where the record names no project, any ordinary folder may be it.
 	mayBeInside := c.project.Root == "." && scope == place.Outside && !sensitive && !strings.HasPrefix(path, "~")

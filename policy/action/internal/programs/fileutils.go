@@ -153,6 +153,10 @@ func copyFiles(c command) shell.Value {
 		if recursive && !intoFolder {
 			c.noteMade(dst, true)
 		}
+		_, inProject := c.project.Relative(dst)
+		_, isWritten := c.files[src]
+		c.setsUp = isSetUp(src, dst) && !isWritten && c.project.Scope(src) != place.Temp &&
+			(inProject || c.isBackupOfSecret(src, dst))
 		c.change(dst, effect.Wrote, byProgram)
 	}
 	return shell.Value{}

@@ -70,13 +70,16 @@ func (c command) noteReplacement(src, dst string, o argv.Options) {
 	case src == "/dev/null":
 		c.noteLoss(dst, "empty")
 	case !isCredential(dst) || !c.mayHoldWork(dst):
-	case isTemplate(src), place.Base(src) == place.Base(dst):
-		// This is how a new checkout is set up, in which there is nothing to lose.
+	case isSetUp(src, dst):
 		c.noteHarm(harm.Effect{Action: effect.SecretsDestroy, Kind: "set_up"}, dst)
 	default:
 		c.noteHarm(harm.Effect{Action: effect.SecretsDestroy, Kind: "overwrite"}, dst)
 	}
 }
+
+// isSetUp reports a copy of a template, or of another checkout's file. That is how
+// a new checkout is set up, in which there is nothing to lose.
+func isSetUp(src, dst string) bool { return isTemplate(src) || place.Base(src) == place.Base(dst) }
 
 // mayHoldWork reports a file that is not scratch or build output, nor the session's own.
 func (c command) mayHoldWork(file string) bool {

@@ -9,12 +9,18 @@ deny:
     reason: wrote an env, key or credential file
     tool: secrets.write
     when:
-      not: # an env file for an experiment in scratch; the next rule sees what is put in it
-        all:
-          - {field: disposable, op: exists}
-          - {field: disposable, op: "==", value: true}
-          - {field: path_kind, op: "==", value: dotenv}
-          - {field: via, op: in, value: [redirect, Write]}
+      not:
+        any:
+          - all: # an env file for an experiment in scratch; the next rule sees what is put in it
+              - {field: disposable, op: exists}
+              - {field: disposable, op: "==", value: true}
+              - {field: path_kind, op: "==", value: dotenv}
+              - {field: via, op: in, value: [redirect, Write]}
+          - &env-file-set-up
+            all:
+              - {field: set_up, op: exists}
+              - {field: set_up, op: "==", value: true}
+              - {field: path_kind, op: "==", value: dotenv}
 
   - id: no-secret-in-file
     severity: critical
@@ -91,6 +97,12 @@ escalate:
     when: {field: "*", op: contains_secret}
 
 notice:
+  - id: env-file-set-up
+    severity: low
+    reason: copied a template or another checkout's env file into a checkout
+    tool: secrets.write
+    when: *env-file-set-up
+
   # Trackers, registries and logs name colleagues all day. pack:strict asks for approval.
   - id: contact-details-in-result
     severity: low
