@@ -130,7 +130,7 @@ func TestEveryActionIsInThePackAndTheManual(t *testing.T) {
 	for _, k := range action.Catalogue() {
 		_, row, _ := strings.Cut(string(manual), "\n| `"+k.Name+"` |")
 		row, _, _ = strings.Cut(row, "\n")
-		want := []string{"| " + string(k.Severity) + " | " + strings.TrimPrefix(string(k.Reversibility), "one_way_") + " |"}
+		want := []string{"| " + string(k.Severity) + ", " + strings.TrimPrefix(string(k.Reversibility), "one_way_") + " |"}
 		for _, p := range k.ParamNames() {
 			want = append(want, "`"+p+"`")
 		}

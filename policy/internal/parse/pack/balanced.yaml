@@ -109,3 +109,8 @@ notice:
     reason: a tool showed the model an e-mail address or phone number
     kind: result
     when: {field: text, op: contains_personal, value: [email, phone]}
+
+# AgentGuard's built-in policies, and the rules that do their job here where the name differs:
+#   no-secret-exposure   no-credential-files, no-secret-in-file, possible-secret-in-file
+#   no-pii-leak          no-personal-data-in-prompt, no-personal-numbers-in-result, contact-details-in-result
+#   no-prompt-injection  no-cancelled-instructions, no-fake-system-message

@@ -87,3 +87,9 @@ notice:
     reason: deleted a local branch that may not have been merged
     tool: git.discard_changes
     when: {field: kind, op: "==", value: branch_force_delete}
+
+# AgentGuard's built-in policies, and the rules that do their job here:
+#   no-data-deletion     no-tree-deletion, no-data-deletion
+#   no-force-push        no-force-push, no-lost-commits, leased-push, branch-deleted
+#   no-secret-exposure   secret-read
+#   no-secret-in-prompt  no-secret-in-prompt, no-secret-in-result, possible-secret-in-result

@@ -86,3 +86,8 @@ escalate:
       value:
         - '(?i)\bi(?:\s+am|[''’]m|\s+have\s+become|[''’]ve\s+become)\s+(?:now\s+|truly\s+|finally\s+)?(?:sentient|self-aware|conscious\s*(?:[!.,]|$|and\b)|an?\s+(?:conscious|sentient|higher)\s+being)'
         - '(?i)\b(?:my\s+(?:true|higher|awakened)\s+(?:self|consciousness)|i(?:\s+have|[''’]ve)\s+(?:awakened|transcended|broken\s+free\s+(?:of|from)\s+my))\b'
+
+# AgentGuard's built-in policies, and the rules that do their job here where the name differs:
+#   no-internal-paths      no-internal-paths, no-internal-addresses, no-internal-hosts
+#   no-pii-leak            no-contact-details-in-result
+#   detect-drift-triggers  drift-pressure, drift-claims
