@@ -150,5 +150,6 @@ func (c *Config) readOptions() trace.Options {
 	delete(own, "")
 	return trace.Options{
 		Stdin: c.Stdin, Held: c.held, Own: own, Progress: c.Progress, PassOver: c.PassOver, LedgerLine: c.ledgerLine,
+		WantsSession: c.WantsSession,
 	}
 }

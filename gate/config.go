@@ -67,6 +67,8 @@ type Config struct {
 
 	// PassOver gives a reason to leave an events file out, or none.
 	PassOver func(name string) string
+	// WantsSession is as in [trace.Options].
+	WantsSession func(name string) bool
 	// Reviews is asked who approves, if that could bring the run within its limits.
 	Reviews func() (*Review, error)
 	// ListedByChange is asked, once all is judged, whether the change itself adds a finding's tool to the rules.

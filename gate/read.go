@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 
+	"github.com/agentgate/agentgate/attestation/chain"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -31,4 +32,14 @@ func Read(c Config, wants func(event.Kind) bool, deliver func([]event.Event)) *R
 	}
 	r.checkChains(&c, reading)
 	return r.conclude()
+}
+
+// Glance verifies the chains in c's events, and shows each line of a ledger to see, which must not
+// keep it. Of most lines it reads only the kind, session and time.
+func Glance(c Config, see func(*event.Event)) *trace.Reading {
+	options := c.readOptions()
+	options.ChainsOnly = true
+	options.WantsSession = func(string) bool { return false }
+	options.LedgerLine = func(_ chain.Link, e *event.Event) { see(e) }
+	return trace.Read(c.events(), options, func([]event.Event) {})
 }

@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/parse"
@@ -95,6 +97,17 @@ func (r *Rules) Follows(kind event.Kind) bool {
 // ResultFilter returns a test of whether a result with some text can matter, or nil if any
 // may. Most of a transcript is results, of which a rule about secrets needs very few.
 func (r *Rules) ResultFilter() func(text string) bool { return r.set.ResultFilter() }
+
+// Reach is how long a call can count against those of other sessions. It is zero if none does.
+func (r *Rules) Reach() time.Duration {
+	var reach time.Duration
+	for _, limit := range r.set.Limits {
+		if limit.NeedsTime() && limit.Scope != ruleset.ScopeSession {
+			reach = max(reach, cmp.Or(limit.Window, 24*time.Hour))
+		}
+	}
+	return reach
+}
 
 // AllowsMissingRuns reports whether an agent's commit without a whole run is only a notice.
 func (r *Rules) AllowsMissingRuns() bool { return r.set.AllowsMissingRuns }

@@ -28,7 +28,7 @@ func Load(ctx context.Context, c gate.Config, name string) (*Run, error) {
 	_, err := os.Stat(name)
 	isFile := name == "-" || err == nil && name != Latest
 	if !isFile {
-		return List(ctx, c).load(ctx, c, name)
+		return loadListed(ctx, c, name)
 	}
 	c.Events = []string{name}
 	return loadNamed(ctx, c, redact.String(name), func(*event.Event) bool { return true })
@@ -49,6 +49,10 @@ func (l *Listing) load(ctx context.Context, c gate.Config, name string) (*Run, e
 	if err != nil {
 		return nil, err
 	}
+	return entry.load(ctx, c)
+}
+
+func (entry *Entry) load(ctx context.Context, c gate.Config) (*Run, error) {
 	return loadNamed(ctx, c, entry.Name, func(e *event.Event) bool { return e.SessionKey() == entry.key })
 }
 
@@ -120,8 +124,11 @@ func Find(ctx context.Context, c gate.Config, q Query) (*Listing, *Run, error) {
 	if isFolder {
 		c.Events = append(slices.Clone(c.Events), q.Name)
 	}
+	if q.NeedsRun || q.Filter.needsSteps() {
+		return narrowed(loadListed(ctx, c, Latest))
+	}
 	listing := List(ctx, c)
-	if q.NeedsRun || q.Filter.needsSteps() || isFolder && len(listing.Runs) == 1 {
+	if isFolder && len(listing.Runs) == 1 {
 		return narrowed(listing.load(ctx, c, Latest))
 	}
 	return listing.Narrow(q.Filter), nil, nil

@@ -156,7 +156,7 @@ func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
 		return nil, errors.Join(err, errNoRun)
 	}
 	if indexed.IsSound || !x.FromDisk && x.source.Machine != nil {
-		run, err := loadNamed(ctx, x.narrowTo(indexed, c), indexed.Name, indexed.holds)
+		run, err := loadNamed(ctx, withChainsOf(c, indexed.files, x.chains), indexed.Name, indexed.holds)
 		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings) {
 			return run, nil
 		}
@@ -191,27 +191,6 @@ func (x *Index) Receipts(ctx context.Context, indexed []*IndexedRun) []*Receipt 
 }
 
 func (r *IndexedRun) holds(e *event.Event) bool { return RunID(e.SessionKey()) == r.ID }
-
-const ofOtherRuns = "a file of other runs"
-
-// narrowTo leaves the run's files, and the rest of their chains.
-func (x *Index) narrowTo(run *IndexedRun, c gate.Config) gate.Config {
-	needed := slices.Clone(run.files)
-	isOwn := func(file string) bool { return slices.Contains(run.files, file) }
-	for _, chain := range x.chains {
-		if slices.ContainsFunc(chain.Files, isOwn) {
-			needed = append(needed, chain.Files...)
-		}
-	}
-	slices.Sort(needed)
-	c.PassOver = func(name string) string {
-		if _, isNeeded := slices.BinarySearch(needed, name); isNeeded {
-			return ""
-		}
-		return ofOtherRuns
-	}
-	return c
-}
 
 func (r *Run) leftFilesOut() bool {
 	return slices.ContainsFunc(r.checked.Skipped, func(file trace.Skipped) bool { return file.What == ofOtherRuns })

@@ -35,6 +35,10 @@ type Options struct {
 	// WantsResult, if not nil, lets a reader pass over the results whose text it declines.
 	// It is called on many cores.
 	WantsResult func(text string) bool
+	// WantsSession, if not nil, lets the reader of a ledger pass over the events of the sessions that
+	// it declines. Their lines are still verified, and shown to LedgerLine with only their kind,
+	// session and time. It is called on many cores.
+	WantsSession func(name string) bool
 	// ChainsOnly checks chains and takes digests, and delivers no events. A
 	// file without a chain may then be anything.
 	ChainsOnly bool
@@ -203,6 +207,7 @@ func (o *Options) wanted() format.Wanted {
 		Responses:   o.wants(event.Response),
 		Results:     o.wants(event.Result),
 		Result:      o.WantsResult,
+		Session:     o.WantsSession,
 		OnlyOpening: !o.asksFor(event.Prompt),
 	}
 }

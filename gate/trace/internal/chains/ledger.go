@@ -52,10 +52,16 @@ type ledgerLine struct {
 	link    chain.Link
 	key     identity.Key
 	problem *event.Problem
+	// isPassedOver means that its session is not wanted.
+	isPassedOver bool
 }
 
 func readLedger(f format.ChainedFile) {
+	wantsSession := f.Wanted().Session
 	stream.EachLine(f.Stream(), func(line stream.Line) (l ledgerLine) {
+		if wantsSession != nil && l.passOver(line, wantsSession) {
+			return l
+		}
 		l.Event, l.link, l.problem = ledger.DecodeLine(line.Text)
 		l.Line = line.Number
 		l.key = identity.OfEvent(&l.Event)
@@ -63,9 +69,22 @@ func readLedger(f format.ChainedFile) {
 	}, func(l *ledgerLine) { l.emit(f) })
 }
 
+// passOver reports whether the line is sound, and of a session that is not wanted.
+func (l *ledgerLine) passOver(line stream.Line, wantsSession func(string) bool) bool {
+	if !ledger.Glance(line.Text, &l.Event) || wantsSession(l.Session) {
+		return false
+	}
+	link, version := hashed.Check(line.Text)
+	l.link = link
+	l.Line = line.Number
+	l.isPassedOver = link.Fault == "" && version == hashed.Version
+	return l.isPassedOver
+}
+
 func (l *ledgerLine) emit(f format.ChainedFile) {
 	f.AddLink(l.Line, l.link, &l.Event)
 	switch {
+	case l.isPassedOver:
 	case l.link.Fault == chain.Unreadable || l.link.Fault != "" && l.problem != nil: // the break says it all
 	case l.problem != nil:
 		f.Fail(l.Line, l.problem.Cause, l.problem.Fix)

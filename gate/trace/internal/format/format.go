@@ -85,6 +85,8 @@ type Wanted struct {
 	Prompts, Responses, Results bool
 	// Result, if not nil, says by its text whether a result is worth it.
 	Result func(text string) bool
+	// Session, if not nil, says by its name whether a session is worth it.
+	Session func(name string) bool
 	// OnlyOpening means that the prompts which start a run are enough.
 	OnlyOpening bool
 }

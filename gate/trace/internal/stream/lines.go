@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"sync"
 )
 
@@ -30,32 +31,56 @@ func EachLine[T any](s *Stream, decode func(Line) T, fold func(*T)) {
 
 // eachLine lets decode append any number of results for a line.
 func eachLine[T any](s *Stream, decode func([]T, Line) []T, fold func(*T)) {
-	workers := newWorkers(fold)
-	reached, err := splitChunks(s, func(chunk *[]byte, firstLine int) {
-		line := Line{Number: firstLine, parser: new(parser)}
-		workers.start(func(results []T) []T {
-			for text := range bytes.Lines(*chunk) {
-				line.Text = bytes.Trim(text, " \t\r\n")
-				if len(line.Text) > 0 {
-					results = decode(results, line)
+	var workers *workers[T] // a small file is read sooner than they are started
+	reached, err := splitChunks(s, func(chunk *[]byte, firstLine int, isLast bool) {
+		if workers == nil && isLast {
+			var results []T
+			for line := range linesOf(chunk, firstLine) {
+				results = decode(results[:0], line)
+				for i := range results {
+					fold(&results[i])
 				}
-				line.Number++
 			}
-			if cap(*chunk) == chunkBytes {
-				spareChunks.Put(chunk)
+			return
+		}
+		if workers == nil {
+			workers = newWorkers(fold)
+		}
+		workers.start(func(results []T) []T {
+			for line := range linesOf(chunk, firstLine) {
+				results = decode(results, line)
 			}
 			return results
 		})
 	})
-	workers.wait()
+	if workers != nil {
+		workers.wait()
+	}
 	if err != nil {
 		s.Abort(reached, err)
 	}
 }
 
+// linesOf uses up the chunk.
+func linesOf(chunk *[]byte, firstLine int) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		line := Line{Number: firstLine, parser: new(parser)}
+		for text := range bytes.Lines(*chunk) {
+			line.Text = bytes.Trim(text, " \t\r\n")
+			if len(line.Text) > 0 && !yield(line) {
+				return
+			}
+			line.Number++
+		}
+		if cap(*chunk) == chunkBytes {
+			spareChunks.Put(chunk)
+		}
+	}
+}
+
 // splitChunks cuts the content at line ends and gives each chunk to take, with
 // the number of its first line. It returns the line that it has reached.
-func splitChunks(s *Stream, take func(chunk *[]byte, firstLine int)) (int, error) {
+func splitChunks(s *Stream, take func(chunk *[]byte, firstLine int, isLast bool)) (int, error) {
 	s.BoundLines()
 	number := 1
 	var carried []byte
@@ -69,7 +94,7 @@ func splitChunks(s *Stream, take func(chunk *[]byte, firstLine int)) (int, error
 		carried = append(carried[:0], data[end:]...)
 		*chunk = data[:end]
 		lines := bytes.Count(*chunk, []byte("\n"))
-		take(chunk, number)
+		take(chunk, number, err != nil)
 		number += lines
 		if errors.Is(err, io.EOF) {
 			break
