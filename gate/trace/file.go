@@ -78,7 +78,7 @@ func (r *reader) readFile(c candidate) {
 	})
 	if f.format == nil && f.stream.Sample != nil && !c.named {
 		what := cmp.Or(c.own, sideFile(f.stream.Sample))
-		if isBackup && len(f.stream.Sample.Records) == 0 {
+		if isBackup && len(f.stream.Sample.Records()) == 0 {
 			what = "a backup of " + path.Base(original)
 		}
 		if what != "" {

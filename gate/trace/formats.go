@@ -88,7 +88,7 @@ var formats = []*format.Format{
 
 // detect returns nil if the sample is of no known format.
 func detect(sample *stream.Sample) *format.Format {
-	owner := sync.OnceValue(func() *format.Format { return firstOwner(sample.Records) })
+	owner := sync.OnceValue(func() *format.Format { return firstOwner(sample.Records()) })
 	for _, f := range formats {
 		if f.Detect != nil && f.Detect(sample) || f.Owns != nil && f == owner() {
 			return f

@@ -77,7 +77,10 @@ var leftovers = []struct{ pattern, magic, what string }{
 // leftover says what such a file is.
 func leftover(s *stream.Sample) string {
 	for _, l := range leftovers {
-		if ok, _ := path.Match(l.pattern, path.Base(s.Name)); ok && strings.HasPrefix(s.Text, l.magic) {
+		if !strings.HasPrefix(s.Text, l.magic) {
+			continue
+		}
+		if ok, _ := path.Match(l.pattern, path.Base(s.Name)); ok {
 			return l.what
 		}
 	}

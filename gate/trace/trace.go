@@ -160,6 +160,7 @@ func read(find func(*reader), options Options, deliver func([]event.Event)) *Rea
 	}
 	r.joiner.Close()
 	r.reportNeeds()
+	r.reading.Inputs = slices.Grow(r.reading.Inputs, len(r.files))
 	for _, f := range r.files {
 		r.reading.Inputs = append(r.reading.Inputs, f.account())
 	}

@@ -24,7 +24,7 @@ func (f *file) explainUnknown() {
 			`save each with "opencode export ID" or "goose session export --format json", and give those files`)
 	case sideFile(sample) != "":
 		f.Fail(0, "this is "+sideFile(sample)+", not events", giveEvents)
-	case len(sample.Records) > 0:
+	case len(sample.Records()) > 0:
 		// If the JSON is broken, that is the more useful thing to hear.
 		if len(text) < stream.MaxSampleBytes {
 			stream.EachRecord(&f.stream, nil, func(stream.Record) struct{} { return struct{}{} }, func(*struct{}) {})

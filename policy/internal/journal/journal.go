@@ -89,7 +89,7 @@ type ending struct {
 func (j *Journal) Add(e *event.Event, node int32) int {
 	entry := Entry{
 		Time: Micros(e.Time), Seq: int32(e.Seq), Line: int32(e.Line), Node: node,
-		id:              j.texts.add(e.ID),
+		id:              j.keepID(e.ID),
 		origin:          j.originOf(e),
 		observationsEnd: uint32(j.observations.len()),
 	}
@@ -104,6 +104,14 @@ func (j *Journal) Add(e *event.Event, node int32) int {
 		j.keepApprovers(e)
 	}
 	return j.entries.len() - 1
+}
+
+// keepID lets a result that comes right after its call share its id.
+func (j *Journal) keepID(id string) textRef {
+	if n := j.Len(); n > 0 && j.ID(j.Entry(n-1)) == id {
+		return j.Entry(n - 1).id
+	}
+	return j.texts.add(id)
 }
 
 // Observe gives the entry that was added last its observations.
@@ -155,9 +163,11 @@ func (j *Journal) originOf(e *event.Event) int32 {
 		return index
 	}
 	// Clone, or the origin would hold on to its whole chunk of input.
-	o.Session = strings.Clone(o.Session)
 	o.Actor = strings.Clone(o.Actor)
 	o.Key = event.SessionKey(strings.Clone(string(o.Key)))
+	if o.Session != "" {
+		o.Session = string(o.Key)
+	}
 	o.Outcome = event.Outcome(strings.Clone(string(o.Outcome)))
 	return j.origins.indexOf(o)
 }

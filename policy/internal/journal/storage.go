@@ -1,6 +1,9 @@
 package journal
 
-import "strings"
+import (
+	"hash/maphash"
+	"strings"
+)
 
 // A list grows by chunks, so that nothing is ever copied.
 type list[T any] struct {
@@ -24,17 +27,20 @@ func (l *list[T]) len() int    { return l.length }
 // A table numbers distinct values.
 type table[T comparable] struct {
 	values []T
-	index  map[T]int32
-	last   int32 // that was found; the next is often the same
+	// index goes by hashes, so as not to hold each value twice. If two collide, one is numbered anew.
+	index map[uint64]int32
+	last  int32 // that was found; the next is often the same
 }
+
+var tableSeed = maphash.MakeSeed()
 
 func (t *table[T]) find(value T) (int32, bool) {
 	if len(t.values) > 0 && t.values[t.last] == value {
 		return t.last, true
 	}
-	index, known := t.index[value]
+	index, known := t.index[maphash.Comparable(tableSeed, value)]
 	t.last = index
-	return index, known
+	return index, known && t.values[index] == value
 }
 
 func (t *table[T]) indexOf(value T) int32 {
@@ -42,10 +48,10 @@ func (t *table[T]) indexOf(value T) int32 {
 		return index
 	}
 	if t.index == nil {
-		t.index = map[T]int32{}
+		t.index = map[uint64]int32{}
 	}
 	t.last = int32(len(t.values))
-	t.index[value] = t.last
+	t.index[maphash.Comparable(tableSeed, value)] = t.last
 	t.values = append(t.values, value)
 	return t.last
 }

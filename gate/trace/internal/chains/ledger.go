@@ -41,7 +41,7 @@ func isLedger(s *stream.Sample) bool {
 		}
 	}
 	mayHaveEvents := s.MayHave("tool") || s.MayHave("kind") || s.MayHave("gate_ledger")
-	return mayHaveEvents && slices.ContainsFunc(s.Records, func(record gjson.Result) bool {
+	return mayHaveEvents && slices.ContainsFunc(s.Records(), func(record gjson.Result) bool {
 		members := ledger.MembersOf(record)
 		return members.IsOfLedger()
 	})

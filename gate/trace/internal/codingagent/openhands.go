@@ -42,7 +42,7 @@ func conversationOf(f format.File) string {
 	if path.Base(folder) == "event_cache" {
 		return path.Join(path.Dir(folder), "events")
 	}
-	if sample := f.Stream().Sample; len(sample.Records) == 1 && isOpenHandsEvent(sample.First()) {
+	if sample := f.Stream().Sample; len(sample.Records()) == 1 && isOpenHandsEvent(sample.First()) {
 		return folder
 	}
 	return ""

@@ -38,7 +38,7 @@ func isEvents(s *stream.Sample) bool {
 // isOkgateApproval knows a request that waits beside okgate's log. It names a
 // tool, but is no call.
 func isOkgateApproval(s *stream.Sample) bool {
-	return len(s.Records) == 1 && strings.HasPrefix(s.First().Get("id").Str, "apr_") && s.Has("args_hash", "status")
+	return len(s.Records()) == 1 && strings.HasPrefix(s.First().Get("id").Str, "apr_") && s.Has("args_hash", "status")
 }
 
 // A decodedEvent has an event or a problem, and its line either way.

@@ -25,7 +25,7 @@ var eventColumns = []string{
 
 func isTable(s *stream.Sample) bool {
 	_, ok := table.FindHeader(s, "tool")
-	return ok && len(s.Records) == 0
+	return ok && len(s.Records()) == 0
 }
 
 type decodedRow struct {

@@ -58,7 +58,7 @@ func readLangfuse(f format.File) {
 }
 
 func isLangfuseTable(s *stream.Sample) bool {
-	if len(s.Records) > 0 {
+	if len(s.Records()) > 0 {
 		return false
 	}
 	// A row of the type TOOL looks like the header of plain events.

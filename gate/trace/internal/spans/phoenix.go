@@ -29,7 +29,7 @@ func isPhoenixRow(v gjson.Result) bool {
 }
 
 func isPhoenixTable(s *stream.Sample) bool {
-	if len(s.Records) > 0 || !strings.Contains(s.Text, "context.trace_id") {
+	if len(s.Records()) > 0 || !strings.Contains(s.Text, "context.trace_id") {
 		return false
 	}
 	_, found := table.FindHeader(s, "span_kind")

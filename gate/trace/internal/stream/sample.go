@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -23,17 +24,21 @@ type Sample struct {
 	Name  string
 	Text  string
 	Whole bool // the file ends here
-	// Records are the first objects: those at the top, or in an array at the
+	// Records returns the first objects: those at the top, or in an array at the
 	// top. They are not validated, and the last may be cut short.
-	Records []gjson.Result
+	Records func() []gjson.Result
 	// Indented may be set to say that records span lines, whatever the first line is.
 	Indented bool
 }
 
-// NewSample finds the records at the start of text.
+// NewSample takes the start of a file. Its records are only looked for when a format asks for them.
 func NewSample(name, text string, whole bool) *Sample {
-	s := &Sample{Name: name, Text: text, Whole: whole}
-	for rest := strings.TrimSpace(text); rest != "" && len(s.Records) < SampledRecords; rest = strings.TrimSpace(rest) {
+	records := sync.OnceValue(func() []gjson.Result { return firstRecords(text) })
+	return &Sample{Name: name, Text: text, Whole: whole, Records: records}
+}
+
+func firstRecords(text string) (records []gjson.Result) {
+	for rest := strings.TrimSpace(text); rest != "" && len(records) < SampledRecords; rest = strings.TrimSpace(rest) {
 		switch rest[0] {
 		case '[', ']', ',':
 			rest = rest[1:]
@@ -43,24 +48,24 @@ func NewSample(name, text string, whole bool) *Sample {
 				line = rest
 			}
 			record := gjson.Get(line, "..0")
-			s.Records = append(s.Records, record)
+			records = append(records, record)
 			rest = rest[max(1, len(record.Raw)):]
 		default:
-			if len(s.Records) == 0 {
-				return s
+			if len(records) == 0 {
+				return nil
 			}
 			_, rest, _ = strings.Cut(rest, "\n")
 		}
 	}
-	return s
+	return records
 }
 
 // First returns the first record, if there is one.
 func (s *Sample) First() gjson.Result {
-	if len(s.Records) == 0 {
+	if len(s.Records()) == 0 {
 		return gjson.Result{}
 	}
-	return s.Records[0]
+	return s.Records()[0]
 }
 
 // Has reports whether some record has all of the paths.
@@ -69,7 +74,7 @@ func (s *Sample) Has(paths ...string) bool {
 	if slices.ContainsFunc(paths, isMissing) {
 		return false
 	}
-	return slices.ContainsFunc(s.Records, func(r gjson.Result) bool { return jsonval.Has(r, paths...) })
+	return slices.ContainsFunc(s.Records(), func(r gjson.Result) bool { return jsonval.Has(r, paths...) })
 }
 
 // MayHave is false if no record has the key. That is much faster to find out than whether one has.
@@ -101,5 +106,5 @@ func (s *Sample) isLines(hasDocuments bool) bool {
 
 // couldShowMore reports whether a longer sample might have more records.
 func (s *Sample) couldShowMore() bool {
-	return !s.Whole && len(s.Text) < MaxSampleBytes && len(s.Records) > 0 && len(s.Records) < SampledRecords
+	return !s.Whole && len(s.Text) < MaxSampleBytes && len(s.Records()) > 0 && len(s.Records()) < SampledRecords
 }

@@ -166,7 +166,11 @@ func (s *Source) text() (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoded.Reset(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
+	// Most files start so, and the decoder's buffers are larger than a small one.
+	if first, _ := stored.Peek(1); content != stored || string(first) != "{" {
+		content = transform.NewReader(content, unicode.BOMOverride(transform.Nop))
+	}
+	decoded.Reset(content)
 	if start, _ := decoded.Peek(decoded.Size()); endsLinesInCR(start) {
 		return fullReads{Reader: crToLF{Reader: decoded}}, nil
 	}

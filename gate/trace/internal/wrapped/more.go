@@ -124,7 +124,7 @@ func droidMore(d *format.Decoded, v gjson.Result) bool {
 }
 
 func isDroidStream(s *stream.Sample) bool {
-	return s.Has("toolName", "parameters", "type", "timestamp") && slices.ContainsFunc(s.Records, isDroidCall)
+	return s.Has("toolName", "parameters", "type", "timestamp") && slices.ContainsFunc(s.Records(), isDroidCall)
 }
 
 func isDroidCall(v gjson.Result) bool {
