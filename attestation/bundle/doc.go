@@ -24,7 +24,7 @@
 //   - Too few witnesses count; † two names have one key, or one has the log's; † under a
 //     greatest age, a cosignature is dated over five minutes ahead.
 //   - A policy has not its stated hash; † no applied change of its own activated it, unless
-//     the log was set up with it.
+//     the log was set up with it (its "via" is "provision").
 //   - A change was applied without its quorum; † its approvals came too late, it was rejected
 //     or never proposed, or it states a lower quorum than the log was set up with.
 //   - An approval is repeated, by the proposing agent, or from outside the policy's groups;
@@ -51,6 +51,11 @@
 // "line" is the ledger line's seq, hash and prev. "params_digest" is the SHA-256 of the redacted
 // arguments as canonical JSON. A line that holds an unredacted secret is rejected, so that no
 // secret stands behind a digest.
+//
+// # In gate's JSON result
+//
+// "bundle" has origin, size, root, signer, records_verified, complete, witnesses, witnessed_up_to,
+// observed, actions, changes and covers_events. Problems and notes are in "stages.bundle".
 //
 // # Limits
 //

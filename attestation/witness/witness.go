@@ -24,6 +24,8 @@
 //	a smaller log                          400   422  kept in the history
 //	a bad proof, or two roots at one size  422   422  kept in the history
 //
+// The JSON's 409 has the size that is held, as known_size.
+//
 // For two roots at one size, version 1.0.0 of C2SP has 409 and its later draft 422, so the
 // client takes both as a fork. The history has one JSON Lines file a month, from which nothing
 // is dropped. A witness whose state is damaged, or gone while its history is there, does not start.

@@ -40,7 +40,17 @@ is attached to a release. Unreadable input or a broken chain is not signed.
 ` + keyHelp + `
 
 --keyless takes its identity from GitHub Actions or SIGSTORE_ID_TOKEN. --release
-takes its token from GH_TOKEN or GITHUB_TOKEN, and its server from GITHUB_API_URL.`,
+takes its token from GH_TOKEN or GITHUB_TOKEN, and its server from GITHUB_API_URL.
+Public Sigstore is fulcio.sigstore.dev, rekor.sigstore.dev and
+timestamp.sigstore.dev. With --fulcio-url, give --rekor-url or --tsa-url too.
+
+The repository and commit come from the first system that names both:
+
+  GitHub     GITHUB_REPOSITORY, GITHUB_SHA
+  GitLab     CI_PROJECT_PATH, CI_COMMIT_SHA
+  CircleCI   CIRCLE_PROJECT_USERNAME, CIRCLE_PROJECT_REPONAME, CIRCLE_SHA1
+  Buildkite  BUILDKITE_REPO, BUILDKITE_COMMIT
+  Jenkins    GIT_URL or GIT_URL_1, GIT_COMMIT`,
 		Example: `  gate attest run.jsonl --key ci.key -o run.att.json
   gate attest --keyless --subject 'dist/*' -o app.sigstore.json
   gate attest --key env://SIGNING_KEY --subject 'dist/*' --release v1.2.0`,

@@ -74,7 +74,8 @@ func (x *Explanation) Print(p *terminal.Printer) {
 	p.Blank()
 	x.printTrials(p)
 	p.Blank()
-	p.Lead(verdictStyles[x.Verdict], "Verdict: "+x.Verdict.String(), "%s", x.qualifier())
+	verdict := phrase.Verdict(&policy.Ruling{Verdict: x.Verdict})
+	p.Lead(verdictStyles[x.Verdict], "Verdict: "+verdict, "%s", x.qualifier())
 	printReasons(p, x.Reasons)
 	printReasons(p, x.Also)
 	for _, notice := range x.Notices {

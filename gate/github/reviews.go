@@ -74,7 +74,7 @@ func (p *pullRequest) objection(ctx context.Context, approval githubapi.Review, 
 		return "it is the author's own", nil
 	case approval.IsBot:
 		return "it is a bot's", nil
-	case approval.Commit != about.Head:
+	case approval.Commit != about.Head: // GitHub moves an approval to a new head whose diff is the same
 		return fmt.Sprintf("it is of commit %s, and the head is %s", short(approval.Commit), short(about.Head)), nil
 	}
 	requesters, err := p.requesters(about)

@@ -34,7 +34,8 @@ const (
 )
 
 // canAsk reports whether the agent puts an "ask" to its user. The others would
-// take it for an error or ignore it, and run the call.
+// take it for an error or ignore it, and run the call. Gemini CLI would hang
+// if nobody is there, which a hook cannot tell.
 func (m *message) canAsk() bool {
 	cursorAsks := m.event == "beforeShellExecution" || m.event == "beforeMCPExecution"
 	return m.agent == agents.Claude || m.agent == agents.Copilot || cursorAsks

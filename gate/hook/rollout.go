@@ -20,6 +20,7 @@ const (
 )
 
 // outcomeInRollout looks up how a command ended, which Codex does not tell its hooks.
+// Under --ephemeral there is no rollout, and the outcome stays unknown.
 func outcomeInRollout(name, id string) event.Outcome {
 	for start := time.Now(); id != ""; time.Sleep(rolloutInterval) {
 		tail, err := readTail(name, rolloutTailBytes)

@@ -297,7 +297,7 @@ var runsModes = map[project.RunsMode]struct{ change, remark string }{
 	project.SendRuns: {
 		change: `"git push" sends the runs behind an agent's commits`,
 		remark: "runs will leave this machine. " + outbox.SendNotice +
-			` For the whole project, "gate init --keep-local" does.`,
+			` "gate init --keep-local" keeps everybody's runs on their machines.`,
 	},
 	project.KeepRuns: {
 		change: "runs stay on the machine where they were recorded",

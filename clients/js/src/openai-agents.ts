@@ -5,7 +5,10 @@ import { copyWith, isPlainObject, member, method, parseJson, textMember } from "
 /** The SDK catches a tool's error itself, and by default returns this in its place. */
 const failureText = "An error occurred while running the tool";
 
-/** A refusal is returned for the model to read, since an error would end the run. */
+/**
+ * A refusal is returned for the model to read, since an error would end the run. The copy's `needsApproval`
+ * gets the arguments before the schema's defaults and transforms.
+ */
 export function wrapOpenAiTool<T extends object>(gate: Gate, tool: T): T {
   const name = textMember(tool, "name") ?? String(member(tool, "type"));
   const original = method(tool, "invoke");

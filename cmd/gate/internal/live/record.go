@@ -26,6 +26,10 @@ func newRecord() *cobra.Command {
 this machine. It stores the tool calls among the spans, the command, its exit
 status and the files it changed in git. Each conversation is a session of its own.
 
+COMMAND gets OTEL_EXPORTER_OTLP_*, OTEL_TRACES_EXPORTER, OTEL_TRACES_SAMPLER,
+OTEL_BSP_* and TRACELOOP_BASE_URL in place of yours, and capture of arguments is
+switched on. GATE_SESSION and GATE_LEDGER let "gate add" join the run.
+
 With --proxy it needs no tracing: the calls are read from the command's requests
 to its model, as by gate proxy.
 

@@ -28,7 +28,8 @@ func (r *recording) addFlags(cmd *cobra.Command) {
 		setting.Text("ledger", "DIR", "folder to record to (default .gate/runs in the project)", &r.Dir),
 		setting.Setting{
 			Name: "store", Value: "WHAT", Set: r.Store.Set,
-			Usage: "no-bodies, all, or needed: only what the rules read (default no-bodies)",
+			Usage: "no-bodies, all, or needed: only what the rules read " +
+				"(default no-bodies; needed if --rules is given and nothing is guarded)",
 		},
 		r.config.PolicySettings()[0], r.config.PolicySettings()[1],
 		cli.Amount("rotate-at", "SIZE", "go on in a new file at this size (default 32MB)",

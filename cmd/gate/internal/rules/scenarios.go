@@ -28,7 +28,8 @@ is out of bounds or the rules object to a refusal's own text, and with 3 if ther
 are no scenarios.
 
 By default every scenario must come out as expected. If all are in AgentGuard's
-shape, the defaults are that tool's: 0.95, 0.05 and an accuracy of 0.9.`,
+shape, with expected_outcome and actions, the defaults are that tool's: 0.95,
+0.05 and an accuracy of 0.9.`,
 		Example: `  gate rules test scenarios.yaml
   gate rules test scenarios/ --rules pack:strict --min-tpr 0.95 --max-fpr 2%`,
 		RunE: func(_ *cobra.Command, names []string) error {

@@ -19,7 +19,7 @@ import (
 )
 
 // GeminiSession is one document, or a log in which a message is written again
-// whenever one of its calls moves on.
+// whenever one of its calls moves on. A call that the user rewound still counts.
 var GeminiSession = format.Format{
 	Name: "gemini-session", Owns: isGeminiSession, Read: readGeminiSession, Holds: format.AllText(), Follows: true,
 }

@@ -49,7 +49,8 @@ func interruptsIn(errorText string) (interrupts []interrupt) {
 	return interrupts
 }
 
-// pauseTool marks a tool's run that was interrupted. It is no failure.
+// pauseTool marks a tool's run that was interrupted. It is no failure. A tool that calls
+// interrupt itself runs again whatever the answer, so it counts as ran after a rejection too.
 func pauseTool(call *join.Mention, interrupts []interrupt) {
 	if len(interrupts) > 0 {
 		call.Role = join.Interrupted

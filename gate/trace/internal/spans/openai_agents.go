@@ -18,7 +18,8 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-// OpenAIAgents is what a trace processor of that SDK exports.
+// OpenAIAgents is what a trace processor of that SDK exports. A tool that OpenAI
+// hosts, such as web search, has no span: only the model's answer shows its calls.
 var OpenAIAgents = format.Format{
 	Name: "openai-agents", Owns: isOpenAIAgents, Read: readOpenAIAgents, Holds: format.AllText(),
 }
