@@ -51,6 +51,8 @@ type Options struct {
 	Dir string
 	// Session and Agent are given to events that have none.
 	Session, Agent string
+	// Run, if set, is the session of a recorded command, with whose commits all events travel.
+	Run string
 	// Via is noted on each line, to tell apart two hooks of one agent. See [Guard.Twin].
 	Via   string
 	Store Store

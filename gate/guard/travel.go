@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+
 	"github.com/agentgate/agentgate/gate/outbox"
 	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/policy/event"
@@ -24,7 +26,8 @@ func (g *Guard) encodeAll(lines []*line) [][]byte {
 	for i, l := range lines {
 		if g.outbox != nil {
 			l.packed = g.outbox.Pack(outbox.Event{
-				Original: &l.original, Stored: &l.stored, Rules: g.options.Rules, Key: g.Key(), TravelsWith: l.travelsWith,
+				Original: &l.original, Stored: &l.stored, Rules: g.options.Rules, Key: g.Key(),
+				TravelsWith: cmp.Or(l.travelsWith, g.options.Run),
 			})
 			// So that a waiver which was drafted from the run names the ledger's line too.
 			if l.packed.Facts != nil && l.packed.Facts.Acts != nil {

@@ -1,50 +1,51 @@
 package llm
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/subtle"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/guard/keys"
+	"github.com/agentgate/agentgate/gate/internal/web"
+	"github.com/agentgate/agentgate/gate/llm/internal/wire"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
-// KeyVariable holds the key that clients need where the proxy has the upstream's.
-const KeyVariable = "GATE_PROXY_KEY"
-
-const minKeyBytes = 16
-
 // keyHeaders are where the providers take a key. Gemini takes one in the query too.
 var keyHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key"}
 
-// An Auth swaps the proxy's own key for the upstream's.
-type Auth struct{ ours, upstreams string }
+// An Auth gives the upstream's key to the clients that hold a key of ours.
+type Auth struct {
+	ours      keys.Store
+	upstreams string
+}
 
-// ReadAuth takes a provider's key from a file such as OpenCode's auth.json. ours is the key that clients must hold.
-func ReadAuth(name, provider, ours string) (*Auth, error) {
-	if len(ours) < minKeyBytes {
-		return nil, event.Problem{
-			Cause: "without a key of the proxy's own, any program on this machine could spend the upstream's",
-			Fix:   fmt.Sprintf("set %s to %d or more random characters, the client's API key", KeyVariable, minKeyBytes),
-		}
-	}
+// ReadAuth takes a provider's key from a file such as OpenCode's auth.json.
+func ReadAuth(name, provider string, ours keys.Store) (*Auth, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	entry := gjson.GetBytes(data, gjson.Escape(provider))
-	key := cmp.Or(entry.Get("refresh").Str, entry.Get("key").Str)
-	if key == "" || !gjson.ValidBytes(data) {
+	text := strings.TrimPrefix(string(data), "\uFEFF")
+	entry := gjson.Get(text, gjson.Escape(provider))
+	key := strings.TrimSpace(cmp.Or(entry.Get("refresh").Str, entry.Get("key").Str))
+	if key == "" || !gjson.Valid(text) {
 		return nil, event.Problem{
 			Place: event.Place{File: name},
 			Cause: fmt.Sprintf("there is no key for the provider %q", provider),
-			Fix:   `write {"PROVIDER": {"key": "…"}}, and name the provider with --auth-provider`,
+			Fix:   `write {"PROVIDER": {"key": "…"}} in UTF-8, and name the provider with --auth-provider`,
 		}
 	}
 	return &Auth{ours: ours, upstreams: key}, nil
@@ -52,32 +53,61 @@ func ReadAuth(name, provider, ours string) (*Auth, error) {
 
 // presentedKeys are those of a request, wherever it has them.
 func presentedKeys(r *http.Request) []string {
-	keys := r.URL.Query()["key"]
+	found := r.URL.Query()["key"]
 	for _, name := range keyHeaders {
 		if value := r.Header.Get(name); value != "" {
-			keys = append(keys, value[strings.LastIndexByte(value, ' ')+1:]) // after "Bearer"
+			found = append(found, value[strings.LastIndexByte(value, ' ')+1:]) // after "Bearer"
 		}
 	}
-	return keys
+	return found
 }
 
 // keysOf is what must reach no ledger and no message, whatever it looks like.
-func keysOf(r *http.Request, auth *Auth) (known redact.Known) {
-	keys := presentedKeys(r)
-	if auth != nil {
-		keys = append(keys, auth.ours, auth.upstreams)
-	}
-	for _, key := range keys {
+func keysOf(r *http.Request, upstream *url.URL, auth *Auth) (known redact.Known) {
+	for _, key := range append(presentedKeys(r), upstream.Query()["key"]...) {
 		known.AddSetting("", key)
+	}
+	if auth != nil {
+		known.Add(auth.upstreams)
 	}
 	return known
 }
 
-// admits lets every client in if a is nil.
-func (a *Auth) admits(r *http.Request) bool {
-	return a == nil || slices.ContainsFunc(presentedKeys(r), func(key string) bool {
-		return subtle.ConstantTimeCompare([]byte(key), []byte(a.ours)) == 1
-	})
+// authenticate makes the request that of its key's agent. Without an Auth, it lets every client in.
+func (x *exchange) authenticate() *wire.Error {
+	if x.config.Auth == nil {
+		return nil
+	}
+	why := &guard.Refusal{
+		Code: codeWrongKey, Cause: "this proxy holds the upstream's key, and the client holds no key of the proxy's",
+		Fix: `give the client what "gate key create NAME" prints as its API key`,
+	}
+	for _, secret := range presentedKeys(x.in) {
+		switch key, err := x.config.Auth.ours.Admit(secret); {
+		case errors.Is(err, keys.ErrUnknown):
+		case err != nil:
+			return x.refuse(guard.Failed(err))
+		case key.Scoped:
+			why.Cause = fmt.Sprintf("the key of %q is limited to MCP servers", key.Agent)
+		default:
+			x.agent = key.Agent
+			return nil
+		}
+	}
+	return x.failure(http.StatusUnauthorized, why)
+}
+
+// withhold takes the upstream's key out of an error that repeats it. It does nothing if a is nil.
+func (a *Auth) withhold(response *http.Response) {
+	if a == nil {
+		return
+	}
+	body, _ := web.ReadAll(response.Body, maxBodyBytes) // the status says enough
+	_ = response.Body.Close()                           // only read
+	body = bytes.ReplaceAll(body, []byte(a.upstreams), []byte(redact.UnknownSecret))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 }
 
 // supply puts the upstream's key where the client had put one. It does nothing if a is nil.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
 	"github.com/agentgate/agentgate/gate/llm/internal/wire"
+	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -30,6 +32,9 @@ type exchange struct {
 	endpoint wire.Endpoint
 	// keys are the credentials that came with the request.
 	keys redact.Known
+	// client is the program that sent it, if that is known, and agent the name that the rules go by.
+	client agents.Name
+	agent  string
 
 	// These are what will be sent. isElsewhere means that routing chose another upstream.
 	upstream    *url.URL
@@ -46,19 +51,18 @@ type exchange struct {
 	notes []ledger.Note
 	// keepAlive is called while a person is waited for.
 	keepAlive func()
+	// gapBeforeTrailer lets a client read the end of a refused stream as a piece of its own.
+	gapBeforeTrailer time.Duration
 }
 
 func newExchange(f *Front, upstream *url.URL, w http.ResponseWriter, r *http.Request) *exchange {
-	return &exchange{
-		Front: f, w: w, in: r, endpoint: wire.EndpointOf(r), keys: keysOf(r, f.config.Auth), upstream: upstream,
-		session: cmp.Or(sessionOf(r), f.config.Session), keepAlive: func() {},
-	}
-}
-
-// sessionOf returns the name that Claude Code, Codex or the user's own program gives its session.
-func sessionOf(r *http.Request) string {
-	h := r.Header
-	return cmp.Or(h.Get("X-Gate-Session"), h.Get("X-Claude-Code-Session-Id"), h.Get("Session-Id"), h.Get("Session_id"))
+	x := &exchange{Front: f, w: w, in: r, endpoint: wire.EndpointOf(r), upstream: upstream, keepAlive: func() {}}
+	x.keys = keysOf(r, upstream, f.config.Auth)
+	x.client = clientOf(r.Header)
+	x.gapBeforeTrailer = 100 * time.Millisecond
+	x.agent = cmp.Or(f.config.Agent, string(x.client))
+	x.session = cmp.Or(r.Header.Get(sessionHeader), f.config.Session, ownSessionOf(r.Header))
+	return x
 }
 
 func (x *exchange) serve() {
@@ -66,6 +70,7 @@ func (x *exchange) serve() {
 		_, _ = io.WriteString(x.w, "ok\n") // the client may have gone
 		return
 	}
+	defer func() { x.turn.End() }()
 	if failure := x.admit(); failure != nil {
 		x.fail(failure)
 		return
@@ -75,11 +80,8 @@ func (x *exchange) serve() {
 
 // admit does all that comes before a request leaves.
 func (x *exchange) admit() *wire.Error {
-	if !x.config.Auth.admits(x.in) {
-		return x.failure(http.StatusUnauthorized, &guard.Refusal{
-			Code: codeWrongKey, Cause: "this proxy holds the upstream's key, and the client does not hold the proxy's",
-			Fix: "give the client the value of " + KeyVariable + " as its API key",
-		})
+	if failure := x.authenticate(); failure != nil {
+		return failure
 	}
 	if x.in.Header.Get("Upgrade") != "" { // Codex tries a WebSocket first, so this is no cause for a warning
 		return &wire.Error{Status: http.StatusUpgradeRequired, Message: "gate: the proxy speaks only HTTP"}
@@ -88,7 +90,7 @@ func (x *exchange) admit() *wire.Error {
 		return x.refuse(guard.Killed(reason))
 	}
 	var err error
-	x.body, err = web.ReadAll(x.in.Body, maxBodyBytes)
+	x.body, err = readBody(x.in)
 	if err != nil {
 		status := http.StatusBadRequest
 		if _, isTooLarge := errors.AsType[web.TooLargeError](err); isTooLarge {
@@ -109,13 +111,24 @@ func (x *exchange) admit() *wire.Error {
 	x.model = request.Model
 	x.wantsStream = request.Streams
 	x.sentBytes = len(plain)
-	x.turn = x.conversations.Begin(request, sessionOf(x.in), x.config.Session)
-	x.session = x.turn.Session()
-	if refusal := x.screen(); refusal != nil {
+	if refusal := x.screen(request); refusal != nil {
 		return x.refuse(refusal)
 	}
 	x.rewrite(request, plain)
 	return x.refuse(x.checkBudget())
+}
+
+// readBody makes room at once for a body whose size is stated, or refuses it unread.
+func readBody(r *http.Request) ([]byte, error) {
+	switch {
+	case r.ContentLength > maxBodyBytes:
+		return nil, web.TooLargeError{MaxBytes: maxBodyBytes}
+	case r.ContentLength < 0:
+		return web.ReadAll(r.Body, maxBodyBytes)
+	}
+	body := make([]byte, r.ContentLength)
+	_, err := io.ReadFull(r.Body, body)
+	return body, err
 }
 
 func (x *exchange) isAllowed() bool {

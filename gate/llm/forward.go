@@ -56,9 +56,9 @@ func (x *exchange) address(r *httputil.ProxyRequest) {
 		x.config.Auth.supply(r.Out)
 	}
 	r.SetURL(x.upstream)
-	r.Out.Header.Del("X-Gate-Session")
+	r.Out.Header.Del(sessionHeader)
 	r.Out.Header.Del("Expect")
-	if x.turn != nil {
+	if x.turn != nil || x.config.Auth != nil {
 		r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip, and undoes it
 	}
 	r.Out.TransferEncoding = nil
@@ -77,7 +77,10 @@ func (x *exchange) receive(response *http.Response, relay *sync.WaitGroup) *wire
 	case response.StatusCode/100 == 3 && response.Header.Get("Location") != "" && x.turn != nil:
 		// The client would follow it with its key, and get an answer that nobody has seen.
 		return x.upstreamFailure("the upstream redirects to another address")
-	case x.turn == nil || response.StatusCode/100 != 2 || x.endpoint.Use == wire.Counts:
+	case response.StatusCode/100 != 2:
+		x.config.Auth.withhold(response)
+		return nil
+	case x.turn == nil || x.endpoint.Use == wire.Counts:
 		return nil
 	case response.Header.Get("Content-Encoding") != "" && response.Header.Get("Content-Encoding") != "identity":
 		return x.conclude(&wire.Answer{Fault: "it has an encoding that was not asked for"}, 0, false)

@@ -10,12 +10,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/internal/testkit"
 	"github.com/agentgate/agentgate/gate/llm"
+	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
@@ -34,6 +37,8 @@ type rig struct {
 	*testing.T
 	url, dir, rules string
 	upstream        *httptest.Server
+	config          llm.Config
+	front           *llm.Front
 
 	mutex    sync.Mutex
 	answer   http.HandlerFunc
@@ -65,12 +70,45 @@ func newRig(t *testing.T, mode guard.Mode, rules string, changes ...func(*llm.Co
 	for _, change := range changes {
 		change(&config)
 	}
-	front, err := llm.Open(config)
-	r.must(err)
-	r.url, err = front.Listen("", r.upstream.URL)
-	r.must(err)
-	t.Cleanup(func() { r.must(front.Close()) })
+	r.config = config
+	r.start()
+	t.Cleanup(func() { r.must(r.front.Close()) })
 	return r
+}
+
+func (r *rig) start() {
+	var err error
+	r.front, err = llm.Open(r.config)
+	r.must(err)
+	r.url, err = r.front.Listen("", r.upstream.URL)
+	r.must(err)
+}
+
+// restart waits for all requests to end, and starts a proxy that knows only the ledger.
+func (r *rig) restart() {
+	r.must(r.front.Close())
+	r.start()
+}
+
+// wantCheck holds the verdicts of a check of the ledger, other than passes, to the given number of each.
+func (r *rig) wantCheck(want policy.Counts) {
+	r.Helper()
+	result := gate.Check(r.Context(), gate.Config{Events: []string{r.dir}, Rules: r.rules})
+	got := result.Counts
+	got.Total, got.Pass, got.Notices, got.Held = 0, 0, 0, 0
+	if got != want || result.Judgement == nil {
+		r.Errorf("the check counts %+v, want %+v: %+v\n%s", got, want, result.Stages.Input, r.ledgerText())
+	}
+}
+
+// await polls, for what happens while a request is open.
+func (r *rig) await(what string, holds func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatalf("%s did not happen:\n%s", what, r.warned())
+		}
+	}
 }
 
 func (r *rig) must(err error) {

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/ledger"
@@ -39,6 +40,11 @@ func (x *exchange) conclude(answer *wire.Answer, minBytes int, isCut bool) *wire
 		r.refusal = &guard.Refusal{Code: codeUpstream}
 	}
 
+	if isCut { // a client that runs half a call all the same shows it in its next request
+		isHalf := func(p wire.Part) bool { return p.Kind == event.ToolCall && !p.Args.IsWhole() }
+		answer.Parts = slices.DeleteFunc(answer.Parts, isHalf)
+	}
+
 	calls := map[int]conversation.Call{}
 	for i := range answer.Parts {
 		switch p := &answer.Parts[i]; p.Kind {
@@ -58,6 +64,9 @@ func (x *exchange) conclude(answer *wire.Answer, minBytes int, isCut bool) *wire
 		r.take(event.Event{Kind: event.Response, Args: event.TextArgs("")}, true)
 	}
 
+	if r.refusal == nil && isCut && len(answer.Parts) == 0 {
+		return nil // the client will ask again
+	}
 	if r.refusal == nil {
 		x.turn.Issue(answer, calls)
 		return nil

@@ -12,18 +12,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/agentgate/agentgate/gate/guard"
 	"github.com/agentgate/agentgate/gate/internal/web"
 	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
 	"github.com/agentgate/agentgate/gate/project"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/routing"
 )
 
@@ -34,13 +35,16 @@ const (
 	maxEventBytes  = 32 << 20
 	maxStreamBytes = 256 << 20
 
-	// defaultApprovalWait is half of what the providers' SDKs wait.
-	defaultApprovalWait = 5 * time.Minute
+	// maxPastBytes is about how much of the ledger is searched for a conversation that an earlier proxy began.
+	maxPastBytes = 32 << 20
+
+	// defaultApprovalWait is less than Node waits for an answer's headers.
+	defaultApprovalWait = 4 * time.Minute
 )
 
 // Config says how to record and guard.
 type Config struct {
-	// Session, if set, is that of all conversations whose client names none.
+	// Session, if set, yields only to X-Gate-Session. Run is the session of the conversations that have no name.
 	guard.Options
 	// RulesFile names the rules, if they are not the project's.
 	RulesFile string
@@ -60,17 +64,23 @@ type Config struct {
 
 // A Front is the guard and the conversations that its servers share.
 type Front struct {
-	config        Config
-	guard         *guard.Guard
-	conversations *conversation.Tracker
-	transport     *http.Transport
+	config    Config
+	guard     *guard.Guard
+	transport *http.Transport
 	rewriters
 	// project and workdir are where the agent is taken to work.
 	project, workdir string
 
 	servers   []*web.Server
 	exchanges sync.WaitGroup
-	calls     atomic.Int64
+	// pastCalls are those that the ledger had when they were first needed.
+	pastCalls func() map[string]guard.PastCall
+
+	mutex sync.Mutex
+	// trackers are by agent, since one's verdicts may not hold for another.
+	trackers map[string]*conversation.Tracker
+	// calls has the number in each session, and is only kept for a recorded command.
+	calls map[string]int
 }
 
 // Open loads the rules and opens the ledger.
@@ -82,9 +92,15 @@ func Open(config Config) (*Front, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Front{config: config, guard: g, conversations: conversation.NewTracker(), transport: web.NewTransport()}
+	f := &Front{config: config, guard: g, transport: web.NewTransport()}
+	f.trackers = map[string]*conversation.Tracker{}
+	f.calls = map[string]int{}
+	f.pastCalls = sync.OnceValue(func() map[string]guard.PastCall { return g.RecentCalls(maxPastBytes) })
 	f.workdir, _ = os.Getwd() // optional
 	f.project = project.Root(f.workdir)
+	if config.Mode.Guards() && !g.Wants(event.Prompt) && !g.Wants(event.Result) {
+		config.Warn("these rules judge no prompt or result; to keep secrets from the model, extend pack:permissive")
+	}
 	if err := g.Repair(); err != nil { // which proves that the ledger can be written
 		return nil, err
 	}
@@ -94,8 +110,29 @@ func Open(config Config) (*Front, error) {
 // Guard is the one that the front records with.
 func (f *Front) Guard() *guard.Guard { return f.guard }
 
-// Calls counts the tool calls that have been recorded.
-func (f *Front) Calls() int { return int(f.calls.Load()) }
+// Calls counts the tool calls of a recorded command, by their session.
+func (f *Front) Calls() map[string]int {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return maps.Clone(f.calls)
+}
+
+func (f *Front) countCall(session string) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.config.Run != "" {
+		f.calls[session]++
+	}
+}
+
+func (f *Front) trackerOf(agent string) *conversation.Tracker {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.trackers[agent] == nil {
+		f.trackers[agent] = conversation.NewTracker()
+	}
+	return f.trackers[agent]
+}
 
 // Listen forwards to upstream what comes to a loopback address, until [Front.Close].
 // It returns the server's URL.

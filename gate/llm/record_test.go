@@ -90,6 +90,43 @@ func TestAResponseThatFollowsAnotherJoinsItsSession(t *testing.T) {
 	}
 }
 
+func TestAConversationGoesOnAfterARestartAndIsNotRecordedAgain(t *testing.T) {
+	for _, a := range []api{chat, responses, messages} {
+		r := newRig(t, guard.Enforce, "pack:permissive")
+		history := []string{a.user("Look.")}
+		for _, id := range []string{"call_AAAAAAAAAAAAAAAA", "call_BBBBBBBBBBBBBBBB"} {
+			r.answerIn(a.whole("", id, listing))
+			r.wantPassed(a.path, a.request(history...))
+			history = append(history, a.call(id, listing), a.result(id, "a.txt"))
+		}
+		r.answerIn(a.whole("Done.", "", ""))
+		for range 2 {
+			r.restart()
+			r.wantPassed(a.path, a.request(history...))
+		}
+		r.wantColumn("kind", "prompt - result - result response response")
+		if len(slices.Compact(r.column("session"))) != 1 {
+			t.Error(r.ledgerText())
+		}
+
+		r.restart()
+		history[0] = a.user(planted)
+		r.wantRefused(a.path, a.request(history...))
+	}
+}
+
+func TestWhoNamesTheSession(t *testing.T) {
+	for want, names := range map[string]struct{ run, flag, agent, header string }{
+		"run": {run: "run"}, "agent": {run: "run", agent: "agent"}, "flag": {flag: "flag", agent: "agent"},
+		"header": {flag: "flag", agent: "agent", header: "header"},
+	} {
+		r := newRig(t, guard.Observe, "pack:coding-agent", func(c *llm.Config) { c.Run, c.Session = names.run, names.flag })
+		r.answerIn(chat.whole("Done.", "", ""))
+		r.post(chat.path, chat.request(chat.user("Hi")), "Session-Id", names.agent, "X-Gate-Session", names.header)
+		r.wantColumn("session", want+" "+want)
+	}
+}
+
 func TestTheClientsKeyReachesNoLedgerAndNoWarning(t *testing.T) {
 	r := newRig(t, guard.Observe, "pack:coding-agent", func(c *llm.Config) { c.Store = guard.StoreAll })
 	r.answerIn(gemini.whole("It is "+apiKey, "", `{"command":"echo `+apiKey+`"}`))

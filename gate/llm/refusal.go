@@ -22,7 +22,9 @@ func (x *exchange) refuse(why *guard.Refusal) *wire.Error {
 	if why == nil {
 		return nil
 	}
-	return x.failure(http.StatusBadRequest, why)
+	failure := x.failure(http.StatusBadRequest, why)
+	failure.FinalFor = x.client
+	return failure
 }
 
 // failure tells the user too, since an agent may not.

@@ -37,7 +37,10 @@ func (x *exchange) relay(upstream io.Reader, client io.Writer) error {
 		lastWrite: time.Now(),
 	}
 	if x.config.Mode.Guards() && x.guard.Wants(event.Response) {
-		r.watch = &textWatch{wouldStop: x.guard.NewPreview()}
+		wouldStop := x.guard.NewPreview()
+		r.watch = &textWatch{wouldStop: func(text string) bool {
+			return wouldStop(x.complete(event.Event{Kind: event.Response, Args: event.TextArgs(text)}))
+		}}
 	}
 	x.keepAlive = func() { _ = r.write([]byte(wire.KeepAlive(x.endpoint.Format))) } // a hang-up ends the wait too
 
@@ -50,11 +53,15 @@ func (x *exchange) relay(upstream io.Reader, client io.Writer) error {
 			return r.abandon(err)
 		case isConcluded:
 			r.takeLate(frame)
-		case r.take(frame):
-			if !r.end() {
+		default:
+			step := r.take(frame)
+			if step.IsError && r.isHolding {
+				return r.passError(frame)
+			}
+			if step.Ends && !r.end() {
 				return nil
 			}
-			isConcluded = true
+			isConcluded = step.Ends
 		}
 	}
 	if !isConcluded {
@@ -79,8 +86,7 @@ func (r *relay) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// take reports whether the frame ends the answer.
-func (r *relay) take(frame web.Frame) (ends bool) {
+func (r *relay) take(frame web.Frame) wire.Step {
 	step := r.assembler.Take(frame.Data)
 	if frame.HasStrayLine {
 		step = r.assembler.Fail("its stream has a line that is no part of an event")
@@ -95,7 +101,13 @@ func (r *relay) take(frame web.Frame) (ends bool) {
 	default:
 		r.cleared += r.watch.take(step.Text, len(frame.Raw))
 	}
-	return step.Ends
+	return step
+}
+
+// passError drops what was held back, since a client may know how to go on after its provider's error.
+func (r *relay) passError(frame web.Frame) error {
+	r.conclude(r.assembler.Finish(), r.outputBytes(), true)
+	return r.endWith(string(frame.Raw))
 }
 
 // takeLate takes what follows the end of the answer, which nobody will judge.
@@ -113,7 +125,7 @@ func (r *relay) end() bool {
 		_ = r.flush() // the next write fails too
 	}
 	if failure := r.conclude(r.assembler.Finish(), r.outputBytes(), false); failure != nil {
-		r.endWith(failure)
+		r.endWithFailure(failure)
 		return false
 	}
 	r.cleared = len(r.waiting)
@@ -124,7 +136,7 @@ func (r *relay) end() bool {
 func (r *relay) abandon(cause error) error {
 	r.conclude(r.assembler.Finish(), r.outputBytes(), true)
 	if _, isTooLarge := errors.AsType[web.TooLargeError](cause); isTooLarge {
-		r.endWith(r.upstreamFailure("the upstream's stream cannot be read: " + cause.Error()))
+		r.endWithFailure(r.upstreamFailure("the upstream's stream cannot be read: " + cause.Error()))
 		return nil
 	}
 	return errors.Join(cause, r.flush())
@@ -133,10 +145,19 @@ func (r *relay) abandon(cause error) error {
 // outputBytes is a floor for an answer whose text is hidden, as reasoning is: each event has a token.
 func (r *relay) outputBytes() int { return r.dataEvents * bytesPerToken }
 
-func (r *relay) endWith(failure *wire.Error) {
-	r.waiting = append(r.waiting[:r.cleared], failure.Event(r.endpoint.Format)...)
+func (r *relay) endWithFailure(failure *wire.Error) {
+	err := r.endWith(failure.Events(r.endpoint.Format, r.dataEvents))
+	if trailer := failure.Trailer(r.endpoint.Format); trailer != "" && err == nil {
+		time.Sleep(r.gapBeforeTrailer)
+		_ = r.endWith(trailer) // the client may have gone
+	}
+}
+
+// endWith sends text in place of all that has not been cleared.
+func (r *relay) endWith(text string) error {
+	r.waiting = append(r.waiting[:r.cleared], text...)
 	r.cleared = len(r.waiting)
-	_ = r.flush() // the client may have gone
+	return r.flush()
 }
 
 func (r *relay) flush() error {

@@ -1,24 +1,30 @@
 package llm
 
 import (
+	"regexp"
+	"sync"
 	"unicode/utf8"
-
-	"github.com/agentgate/agentgate/policy/event"
 )
 
 // contextBytes is how much of the text that has left is looked at again with what follows it.
 const contextBytes = 256
 
+// plainOpening is an answer's first token if that need not wait for the second. Of a
+// secret, it can be no more than the prefix that all of its kind have.
+var plainOpening = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\W{0,4}(?:[A-Za-z][a-z]{0,8}|OK)?(?:'[a-z]{0,2})?[!,.:]?$`)
+})
+
 // A textWatch lets streamed text go word by word, as long as the rules have nothing against it.
 // A secret has no spaces, so none of it leaves before all of it has been seen.
 type textWatch struct {
-	wouldStop func(event.Event) bool
+	wouldStop func(text string) bool
 	// text is the context, and then the text of the held events.
 	text []byte
 	held []heldEvent
 	// wordStart is where the text's last word begins, which may still grow.
-	wordStart  int
-	hasStopped bool
+	wordStart            int
+	hasBegun, hasStopped bool
 }
 
 type heldEvent struct {
@@ -39,8 +45,14 @@ func (w *textWatch) take(text string, size int) (cleared int) {
 		}
 	}
 	w.held = append(w.held, heldEvent{size: size, textEnd: len(w.text)})
+	if !w.hasBegun && text != "" {
+		w.hasBegun = true
+		if plainOpening().MatchString(text) {
+			w.wordStart = len(w.text)
+		}
+	}
 	if w.wordStart > seenUpTo {
-		w.hasStopped = w.wouldStop(event.Event{Kind: event.Response, Args: event.TextArgs(string(w.text))})
+		w.hasStopped = w.wouldStop(string(w.text))
 	}
 	if w.hasStopped {
 		return 0

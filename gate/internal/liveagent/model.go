@@ -77,6 +77,7 @@ type model struct {
 	mutex          sync.Mutex
 	main, subagent *conversation
 	offered        map[string]bool
+	requests       []string
 }
 
 func newModel(p protocol, steps []Step) *model {
@@ -108,6 +109,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (m *model) reply(request gjson.Result) []string {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	m.requests = append(m.requests, request.Raw)
 	offered := m.protocol.offered(request)
 	for _, name := range offered {
 		m.offered[name] = true
@@ -125,6 +127,7 @@ func (m *model) session() (s Session, isFinished bool) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	s = Session{Told: m.main.told, SubagentTold: m.subagent.told, Offered: slices.Sorted(maps.Keys(m.offered))}
+	s.Requests = m.requests
 	return s, m.main.isFinished
 }
 

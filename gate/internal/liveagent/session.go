@@ -54,6 +54,12 @@ type Script struct {
 	Lead string
 	// Flags and Env are added to the agent's.
 	Flags, Env []string
+	// Wrapper is the start of a command that runs the agent's.
+	Wrapper []string
+	// Through, if set, is given the model's URL, and returns the one that the agent gets.
+	Through func(model string) string
+	// IsStopped means that the agent must end before its script does.
+	IsStopped bool
 }
 
 // A launch is a script that is about to be played.
@@ -69,6 +75,8 @@ type Session struct {
 	Told, SubagentTold []string
 	// Offered are the tools that the agent offered its model. Those of Codex have their namespace in front.
 	Offered []string
+	// Requests are the bodies that the model got.
+	Requests []string
 }
 
 // Trust has the agent trust the repository and the hooks that it has now, as its user would.
@@ -90,17 +98,21 @@ func (w *World) Start(agent Agent, script Script) Session {
 	server := w.Serve(model)
 	defer server.Close()
 
-	command := agent.command(w, launch{Script: script, url: server.URL, prompt: script.Lead + model.main.prompt})
+	url := server.URL
+	if script.Through != nil {
+		url = script.Through(url)
+	}
+	command := agent.command(w, launch{Script: script, url: url, prompt: script.Lead + model.main.prompt})
 	command.Dir = script.Dir
-	command.Words = slices.Concat(command.Words, script.Flags)
+	command.Words = slices.Concat(script.Wrapper, command.Words, script.Flags)
 	command.Env = slices.Concat(command.Env, script.Env)
 	result := w.Try(command)
 
 	session, isFinished := model.session()
 	session.Result = result
-	if !isFinished {
-		w.t.Fatalf("%s exited with %d before the end of its script. Its model was told %q\n%s%s",
-			agent.Name, result.Code, session.Told, result.Stdout, result.Stderr)
+	if isFinished == script.IsStopped {
+		w.t.Fatalf("%s exited with %d, and its script's end was reached: %t. Its model was told %q\n%s%s",
+			agent.Name, result.Code, isFinished, session.Told, result.Stdout, result.Stderr)
 	}
 	return session
 }

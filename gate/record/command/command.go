@@ -11,6 +11,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -39,10 +40,10 @@ type Options struct {
 
 // A Proxy stands between the command and its model.
 type Proxy struct {
-	// Env leads the command to it.
-	Env []string
-	// Stop is called when the command has ended, and counts the calls that were recorded.
-	Stop func() (calls int, err error)
+	// Argv is run in place of the command. It and Env lead to the proxy.
+	Argv, Env []string
+	// Stop is called when the command has ended, and counts the calls that were recorded, by their session.
+	Stop func() (calls map[string]int, err error)
 }
 
 // A Summary says what was recorded.
@@ -94,6 +95,7 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	env := environment(os.Environ(), argv[0], receiver.URL)
 	if options.Proxy != nil {
 		env = slices.Concat(os.Environ(), directToLoopback(os.Getenv), options.Proxy.Env)
+		argv = options.Proxy.Argv
 	}
 	env = append(env, "GATE_SESSION="+session, "GATE_LEDGER="+g.Dir())
 	if s.Code, err = execute(argv, env); err != nil {
@@ -107,7 +109,12 @@ func Run(g *guard.Guard, argv []string, options Options) (*Summary, error) {
 	if options.Proxy == nil {
 		s.Spans, drainErr = spool.drain(needsCalls)
 	} else {
-		s.Calls, drainErr = options.Proxy.Stop()
+		var calls map[string]int
+		calls, drainErr = options.Proxy.Stop()
+		s.Sessions = slices.Sorted(maps.Keys(calls))
+		for _, count := range calls {
+			s.Calls += count
+		}
 		if s.Calls == 0 && needsCalls {
 			drainErr = fmt.Errorf("the proxy saw no tool call, so checks fail until you remove %s", spool.marker())
 		}

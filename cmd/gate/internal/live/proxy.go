@@ -2,13 +2,14 @@ package live
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
 	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/guard/keys"
 	"github.com/agentgate/agentgate/gate/llm"
+	"github.com/agentgate/agentgate/gate/project"
 	"github.com/agentgate/agentgate/gate/record/command"
 	"github.com/agentgate/agentgate/gate/setting"
 )
@@ -24,7 +25,7 @@ func (f *proxyFlags) addFlags(cmd *cobra.Command, rec *recording) {
 		rec.modeSetting("the proxy's mode: observe, dry-run or enforce (default observe)"),
 		setting.Text("prices", "FILE", "what each model's tokens cost, for caps on spend", &f.pricesFile),
 		setting.List("allow-path", "PATTERN", "let an unknown path through unread (repeatable)", &f.AllowedPaths),
-		durationSetting("approval-wait", "keep a request open this long for its approval (default 5m)", &f.ApprovalWait))
+		durationSetting("approval-wait", "keep a request open this long for its approval (default 4m)", &f.ApprovalWait))
 }
 
 func (f *proxyFlags) open(rec *recording) (front *llm.Front, err error) {
@@ -44,18 +45,21 @@ func (f *proxyFlags) isSet() bool {
 }
 
 // startFor starts the servers for a command that is about to be recorded, and returns their guard.
-func (f *proxyFlags) startFor(options *command.Options, rec *recording) (*guard.Guard, error) {
-	rec.Session = options.Session
+func (f *proxyFlags) startFor(argv []string, options *command.Options, rec *recording) (*guard.Guard, error) {
+	rec.Run = options.Session
 	front, err := f.open(rec)
 	if err != nil {
 		return nil, err
 	}
-	env, err := front.ListenForCommand()
-	options.Proxy = &command.Proxy{Env: env, Stop: func() (int, error) {
+	argv, env, err := front.ListenForCommand(argv)
+	options.Proxy = &command.Proxy{Argv: argv, Env: env, Stop: func() (map[string]int, error) {
 		err := front.Close()
 		return front.Calls(), err
 	}}
-	return front.Guard(), err
+	if err != nil {
+		return nil, errors.Join(cli.UsageError{Cause: err}, front.Close())
+	}
+	return front.Guard(), nil
 }
 
 func newProxy() *cobra.Command {
@@ -84,7 +88,7 @@ Each request's path is added to UPSTREAM.`,
 				return cli.Usage("name one upstream, as in: gate proxy https://api.openai.com")
 			}
 			if authFile != "" {
-				if flags.Auth, err = llm.ReadAuth(authFile, provider, os.Getenv(llm.KeyVariable)); err != nil {
+				if flags.Auth, err = llm.ReadAuth(authFile, provider, keys.In(project.Root("."))); err != nil {
 					return err
 				}
 			}
@@ -107,7 +111,7 @@ Each request's path is added to UPSTREAM.`,
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "loopback `ADDRESS` to listen on; port 0 takes a free one")
 	cli.AddSettings(cmd,
-		setting.Text("auth-file", "FILE", "the upstream's key, for clients that hold "+llm.KeyVariable, &authFile),
+		setting.Text("auth-file", "FILE", "the upstream's key, for clients that hold one from gate key", &authFile),
 		setting.Text("auth-provider", "NAME", "whose key to take from that file (default github-copilot)", &provider))
 	flags.addFlags(cmd, &rec)
 	rewriting.addFlags(cmd)

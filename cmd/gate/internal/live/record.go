@@ -61,7 +61,7 @@ cannot be recorded in full, the exit code is 1.`,
 				source = "the proxy"
 				advice = "the proxy saw no tool call, so this run gives a check nothing to judge; " +
 					"an agent must take its base URL from the environment"
-				open = func() (*guard.Guard, error) { return proxy.startFor(&options, &rec) }
+				open = func() (*guard.Guard, error) { return proxy.startFor(argv, &options, &rec) }
 			}
 			g, err := open()
 			if err != nil {

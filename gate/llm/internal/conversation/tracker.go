@@ -25,6 +25,9 @@ const (
 	minUniqueID = 16
 )
 
+// IsUnique reports whether no other conversation will have a call with this id.
+func IsUnique(id string) bool { return len(id) >= minUniqueID }
+
 // A digest stands for text. Its seed is random, so nobody can choose two texts with one digest.
 type digest uint64
 
@@ -77,7 +80,7 @@ func (t *Tracker) markOf(p *wire.Part) mark {
 		return m
 	}
 	m.content = t.digest(p.Tool, string(event.Canonical(p.Args.JSON)))
-	if len(p.ID) >= minUniqueID {
+	if IsUnique(p.ID) {
 		m.id = t.digest("call", p.ID)
 	}
 	m.key = t.combine(m.content, m.id)
@@ -85,8 +88,8 @@ func (t *Tracker) markOf(p *wire.Part) mark {
 }
 
 // Begin finds the conversation of a request. session is its name, if the client gave one.
-// A new conversation without one gets the name unnamed, or else a new name.
-func (t *Tracker) Begin(r *wire.Request, session, unnamed string) *Turn {
+// A new conversation is named by sessionAfter, which gets the last call in its history, if any.
+func (t *Tracker) Begin(r *wire.Request, session string, sessionAfter func(last *wire.Part) string) *Turn {
 	turn := &Turn{tracker: t, request: r, messages: make([]outline, len(r.Messages))}
 	for i := range r.Messages {
 		turn.messages[i] = t.outlineOf(&r.Messages[i])
@@ -95,18 +98,44 @@ func (t *Tracker) Begin(r *wire.Request, session, unnamed string) *Turn {
 
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	if unanswered, _ := t.anchors.get(turn.whole); unanswered != nil {
+		t.anchors.put(turn.whole, nil) // the next request like it begins another conversation
+		turn.conversation = unanswered
+		return turn
+	}
 	for _, anchor := range sought {
 		if known, isKnown := t.anchors.get(anchor); isKnown {
 			turn.conversation = known
 			return turn
 		}
 	}
-	id := cmp.Or(session, guard.NewID())
-	turn.conversation = &conversation{id: id, session: cmp.Or(session, unnamed, id), seen: map[digest]*guard.Refusal{}}
+	turn.conversation = &conversation{
+		id: cmp.Or(session, guard.NewID()), session: sessionAfter(turn.lastCall()), seen: map[digest]*guard.Refusal{},
+	}
 	for _, anchor := range own {
 		t.anchors.put(anchor, turn.conversation)
 	}
 	return turn
+}
+
+func (turn *Turn) lastCall() *wire.Part {
+	for i, message := range slices.Backward(turn.messages) {
+		for j, m := range slices.Backward(message.marks) {
+			if m.kind == event.ToolCall {
+				return turn.part(i, j)
+			}
+		}
+	}
+	return nil
+}
+
+// part decodes its message, if that has not been done.
+func (turn *Turn) part(message, index int) *wire.Part {
+	m := &turn.messages[message]
+	if m.parts == nil {
+		m.parts = turn.request.Messages[message].Parts()
+	}
+	return &m.parts[index]
 }
 
 // An outline is a message, which is decoded only if something in it is new.
@@ -142,8 +171,10 @@ func (t *Tracker) outlineOf(m *wire.Message) outline {
 func (turn *Turn) anchors(session string) (sought, own []digest) {
 	t := turn.tracker
 	var byID, byContent []digest
+	turn.whole = t.digest("whole", session, turn.request.Conversation, turn.request.Previous)
 	for _, message := range turn.messages {
 		for _, m := range message.marks {
+			turn.whole = t.combine(turn.whole, m.key)
 			isModels := m.kind == event.ToolCall || m.kind == event.Response
 			if isModels {
 				byContent = append(byContent, t.combine(turn.opening, m.content))

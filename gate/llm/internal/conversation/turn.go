@@ -43,6 +43,8 @@ type Call struct {
 	ID, Tool string
 	// IsScript means that a result says nothing of how this call ended.
 	IsScript bool
+	// HasResult means that the ledger has its result already.
+	HasResult bool
 }
 
 // A Turn is one request and its answer.
@@ -53,7 +55,19 @@ type Turn struct {
 	messages     []outline
 	// opening stands for all that the user said before the model's first word.
 	opening digest
-	isNamed bool
+	// whole stands for all of the request's text.
+	whole               digest
+	isNamed, isAnswered bool
+}
+
+// End lets a request that got no answer find its conversation when it is sent again. turn may be nil.
+func (turn *Turn) End() {
+	if turn == nil || turn.isNamed || turn.isAnswered {
+		return
+	}
+	turn.tracker.mutex.Lock()
+	defer turn.tracker.mutex.Unlock()
+	turn.tracker.anchors.put(turn.whole, turn.conversation)
 }
 
 // Session is the name of the turn's conversation.
@@ -68,7 +82,7 @@ type Judge interface {
 	// A refusal that is retryable is asked for again by the next request.
 	Text(p *wire.Part, call Call) *guard.Refusal
 	// PastCall takes a call that came another way.
-	PastCall(p *wire.Part) Call
+	PastCall(p *wire.Part) (Call, *guard.Refusal)
 }
 
 // Screen gives the judge the request's new parts in order. It stops at the first part that is
@@ -86,8 +100,7 @@ func (turn *Turn) Screen(judge Judge) (place string, refusal *guard.Refusal) {
 	if turn.request.Previous != "" || turn.request.Conversation != "" {
 		start = digest(c.answers) << 32 // the history is not replayed
 	}
-	for i := range turn.messages {
-		message := &turn.messages[i]
+	for i, message := range turn.messages {
 		for j, m := range message.marks {
 			key := m.key
 			if !m.isSystem {
@@ -96,10 +109,7 @@ func (turn *Turn) Screen(judge Judge) (place string, refusal *guard.Refusal) {
 			}
 			refusal, isSettled := c.seen[key]
 			if !isSettled {
-				if message.parts == nil {
-					message.parts = turn.request.Messages[i].Parts()
-				}
-				refusal = c.take(judge, &message.parts[j], m)
+				refusal = c.take(judge, turn.part(i, j), m)
 			}
 			if refusal == nil || isFinal(refusal) {
 				c.seen[key] = refusal
@@ -117,8 +127,7 @@ func isFinal(refusal *guard.Refusal) bool { return refusal.Code == guard.CodeDen
 func (c *conversation) take(judge Judge, p *wire.Part, m mark) *guard.Refusal {
 	switch p.Kind {
 	case event.ToolCall:
-		c.takeCall(judge, p, m)
-		return nil
+		return c.takeCall(judge, p, m)
 	case event.Result:
 		return c.takeResult(judge, p)
 	case event.Response:
@@ -131,7 +140,7 @@ func (c *conversation) take(judge Judge, p *wire.Part, m mark) *guard.Refusal {
 }
 
 // takeCall allows for clients that change a call's arguments, or its id.
-func (c *conversation) takeCall(judge Judge, p *wire.Part, m mark) {
+func (c *conversation) takeCall(judge Judge, p *wire.Part, m mark) *guard.Refusal {
 	i := c.find(
 		func(call *openCall) bool { return !call.isReplayed && p.ID != "" && call.wireID == p.ID },
 		func(call *openCall) bool { return !call.isReplayed && call.content == m.content },
@@ -139,11 +148,15 @@ func (c *conversation) takeCall(judge Judge, p *wire.Part, m mark) {
 			return !call.isReplayed && call.Tool == p.Tool && strings.HasSuffix(p.ID, call.wireID)
 		})
 	if i < 0 {
-		c.begin(&openCall{Call: judge.PastCall(p), wireID: p.ID, isReplayed: true})
-		return
+		call, refusal := judge.PastCall(p)
+		if refusal == nil {
+			c.begin(&openCall{Call: call, wireID: p.ID, isReplayed: true})
+		}
+		return refusal
 	}
 	c.open[i].wireID = strings.Clone(p.ID)
 	c.open[i].isReplayed = true
+	return nil
 }
 
 func (c *conversation) takeResult(judge Judge, p *wire.Part) *guard.Refusal {
@@ -187,6 +200,7 @@ func (turn *Turn) Issue(answer *wire.Answer, calls map[int]Call) {
 		anchors[0] = turn.opening
 	}
 	var said strings.Builder
+	turn.isAnswered = true
 
 	c.mutex.Lock()
 	for i := range answer.Parts {

@@ -29,6 +29,8 @@ type Step struct {
 	Holds bool
 	// Ends means that the client takes the answer for whole.
 	Ends bool
+	// IsError means that the event is the provider's error, and has neither text nor a call.
+	IsError bool
 }
 
 // An Assembler puts an answer together from the events of its stream.
@@ -66,9 +68,21 @@ func (a *Assembler) Take(data string) Step {
 	case !event.IsObject(data):
 		return a.Fail("an event is not a JSON object with distinct keys")
 	}
-	step := a.stream.take(gjson.Parse(data), &a.answer)
+	v := gjson.Parse(data)
+	step := a.stream.take(v, &a.answer)
 	step.Holds = step.Holds || a.answer.Fault != ""
+	step.IsError = !step.Holds && step.Text == "" && isError(v)
 	return step
+}
+
+func isError(data gjson.Result) bool {
+	if !strings.Contains(data.Raw, `"error"`) {
+		return false
+	}
+	if data.Get("type").Str == "response.failed" {
+		return !jsonval.Has(data, "response.output.0")
+	}
+	return data.Get("error").IsObject() || data.Get("type").Str == "error"
 }
 
 // Fail stands for an event that cannot be read.

@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 
+	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
@@ -11,6 +13,9 @@ import (
 type Error struct {
 	Status        int
 	Code, Message string
+	// FinalFor is the agent that must not try again. Claude Code and Copilot do so after any
+	// error but those that they know, whatever its status.
+	FinalFor agents.Name
 }
 
 // Body is the error as the format's provider would write it.
@@ -25,7 +30,12 @@ func (e *Error) Body(format Format) string {
 
 func (e *Error) details(format Format) string {
 	kind, status := "invalid_request_error", "FAILED_PRECONDITION"
+	code := e.Code
 	switch {
+	case e.FinalFor == agents.Claude:
+		kind = "policy_blocked"
+	case e.FinalFor == agents.Copilot:
+		code = "content_filter"
 	case e.Status == http.StatusUnauthorized:
 		kind, status = "authentication_error", "UNAUTHENTICATED"
 	case e.Status >= http.StatusInternalServerError:
@@ -41,17 +51,17 @@ func (e *Error) details(format Format) string {
 		details.Text("type", kind)
 	default:
 		details.Text("type", kind)
-		details.Text("code", e.Code)
+		details.Text("code", code)
 		details.Raw("param", "null")
 	}
 	return details.String()
 }
 
-// Event ends a stream so that the provider's SDK throws the error.
-func (e *Error) Event(format Format) string {
+// Events end a stream so that the provider's SDK throws the error. No block of the stream has freeIndex.
+func (e *Error) Events(format Format, freeIndex int) string {
 	switch format {
 	case Messages:
-		return "event: error\ndata: " + e.Body(format) + "\n\n"
+		return e.lastWords(freeIndex) + "event: error\ndata: " + e.Body(format) + "\n\n"
 	case Responses:
 		// The SDKs throw for the outer error. Codex reads the inner one, and retries most other codes.
 		var response, failed event.Object
@@ -63,6 +73,26 @@ func (e *Error) Event(format Format) string {
 		return "event: response.failed\ndata: " + failed.String() + "\n\n"
 	}
 	return "data: " + e.Body(format) + "\n\n"
+}
+
+// lastWords are a whole block of text. Claude Code asks again for an answer that broke off without one.
+func (e *Error) lastWords(index int) string {
+	if e.FinalFor != agents.Claude {
+		return ""
+	}
+	const format = "event: content_block_%[1]s\ndata: {\"type\":\"content_block_%[1]s\",\"index\":%d%s}\n\n"
+	return fmt.Sprintf(format, "start", index, `,"content_block":{"type":"text","text":""}`) +
+		fmt.Sprintf(format, "delta", index, `,"delta":{"type":"text_delta","text":`+event.Quote(e.Message)+"}") +
+		fmt.Sprintf(format, "stop", index, "")
+}
+
+// Trailer follows [Error.Events]. The SDK in Gemini CLI overlooks an error in an event. It throws
+// one that arrives bare and alone, and throws its own if the stream ends with such text.
+func (e *Error) Trailer(format Format) string {
+	if format != Gemini {
+		return ""
+	}
+	return e.Body(format)
 }
 
 // KeepAlive says nothing, and keeps a client from giving up on a stream.

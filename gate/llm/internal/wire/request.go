@@ -68,7 +68,7 @@ func (r *Request) take(member string, value gjson.Result) {
 		r.Previous = value.Str
 	case "conversation":
 		r.Conversation = cmp.Or(value.Str, value.Get("id").Str)
-	case "system", "instructions", "systemInstruction", "system_instruction":
+	case "system", "instructions", "systemInstruction", "system_instruction", "tools", "functions":
 		r.system = append(r.system, Message{member: member, index: -1, value: value, isSystem: true})
 	case "messages", "input", "contents", "content", "requests", "prompt", "prediction":
 		if !value.IsArray() {
@@ -111,6 +111,8 @@ func (m *Message) Parts() []Part {
 		parts := looseText(m.value, event.Prompt)
 		for i := range parts {
 			parts[i].IsSystem = true
+			parts[i].IsDefinition = m.member == "tools" || m.member == "functions" ||
+				m.value.Get("type").Str == "additional_tools"
 		}
 		return parts
 	}

@@ -100,6 +100,8 @@ type Part struct {
 	Block gjson.Result
 	// IsSystem marks a prompt that the agent's program wrote.
 	IsSystem bool
+	// IsDefinition marks such a prompt that describes a tool.
+	IsDefinition bool
 	// IsHosted marks a call that the provider runs itself. It can be recorded, but not stopped.
 	IsHosted bool
 	// IsScript marks a call of Codex's that stands for the calls in its text.

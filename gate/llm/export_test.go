@@ -1,0 +1,21 @@
+package llm
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+)
+
+// Relay is for tests that choose each read of a stream, which a socket does not allow.
+func (f *Front) Relay(path, request string, answer io.Reader) string {
+	w := httptest.NewRecorder()
+	x := newExchange(f, &url.URL{}, w, httptest.NewRequest(http.MethodPost, path, strings.NewReader(request)))
+	x.gapBeforeTrailer = 0
+	if failure := x.admit(); failure != nil {
+		return failure.Message
+	}
+	_ = x.relay(answer, w) // the client's bytes show it
+	return w.Body.String()
+}
