@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate/guard"
+	"github.com/agentgate/agentgate/gate/guard/keys"
 	"github.com/agentgate/agentgate/gate/internal/testkit"
 	"github.com/agentgate/agentgate/gate/llm"
 	"github.com/agentgate/agentgate/policy/routing"
@@ -151,7 +152,12 @@ func TestAFileThatIsNotEnabledRoutesNothing(t *testing.T) {
 
 func TestNoCredentialGoesToTheClassifierOrAnotherUpstream(t *testing.T) {
 	const upstreamsKey = "Wn3Hs8Jd5Fg1Yc6T"
-	auth, err := llm.ReadAuth(testkit.WriteFile(t, filepath.Join(t.TempDir(), "auth.json"), []byte(`{"p":{"key":"`+upstreamsKey+`"}}`)), "p", apiKey)
+	store := keys.In(t.TempDir())
+	ours, err := store.Issue("intern", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	auth, err := llm.ReadAuth(newFile(t, `{"p":{"key":"`+upstreamsKey+`"}}`), "p", store)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,14 +168,14 @@ func TestNoCredentialGoesToTheClassifierOrAnotherUpstream(t *testing.T) {
 		r := newRig(t, guard.Observe, "pack:coding-agent", routed(t, file, classifier.URL), func(c *llm.Config) { c.Auth = auth })
 		r.answerIn(a.whole("Done.", "", ""))
 		other.answerIn(a.whole("Done.", "", ""))
-		path := strings.TrimSuffix(a.path, "?beta=true") + "?key=" + apiKey
-		r.post(path, a.request(a.user("Simple")), "X-Api-Key", apiKey, "Cookie", "login="+apiKey)
+		path := strings.TrimSuffix(a.path, "?beta=true") + "?key=" + ours
+		r.post(path, a.request(a.user("Simple")), "X-Api-Key", ours, "Cookie", "login="+ours)
 		// The cut at 2,000 characters would fall within the last secret.
-		r.post(path, a.request(a.user("Complex "+apiKey+" "+strings.Repeat("é", 1960)+" "+planted)))
+		r.post(path, a.request(a.user("Complex "+ours+" "+strings.Repeat("é", 1960)+" "+planted)), "Authorization", "Bearer "+ours)
 
 		other.wantModels("m-far")
 		far := other.lastSent()
-		r.wantText(fmt.Sprint(far.RequestURI, far.Header, classifier.questions()), "!"+apiKey, "!"+upstreamsKey, "!ghp_")
+		r.wantText(fmt.Sprint(far.RequestURI, far.Header, classifier.questions()), "!"+ours, "!"+upstreamsKey, "!ghp_")
 		r.wantText(r.lastSent().Header.Get("Authorization"), upstreamsKey)
 		r.wantText(r.noted("routing_upstream"), far.Host)
 	}
