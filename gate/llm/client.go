@@ -27,7 +27,7 @@ func clientOf(h http.Header) agents.Name {
 		return agents.Codex
 	case strings.HasPrefix(program, "GeminiCLI"):
 		return agents.Gemini
-	case h.Get("X-Initiator") != "" && h.Get("X-Interaction-Type") != "":
+	case h.Get("X-Initiator") != "" && h.Get("X-Stainless-Lang") != "": // opencode sends only the first
 		return agents.Copilot
 	}
 	return ""

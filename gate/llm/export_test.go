@@ -11,7 +11,9 @@ import (
 // Relay is for tests that choose each read of a stream, which a socket does not allow.
 func (f *Front) Relay(path, request string, answer io.Reader) string {
 	w := httptest.NewRecorder()
-	x := newExchange(f, &url.URL{}, w, httptest.NewRequest(http.MethodPost, path, strings.NewReader(request)))
+	in := httptest.NewRequest(http.MethodPost, path, strings.NewReader(request))
+	in.Header.Set(sessionHeader, "relayed") // so that the request is recorded once
+	x := newExchange(f, &url.URL{}, w, in)
 	x.gapBeforeTrailer = 0
 	if failure := x.admit(); failure != nil {
 		return failure.Message

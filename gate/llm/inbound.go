@@ -97,7 +97,8 @@ func (r *review) take(e event.Event, hasHappened bool) {
 		_ = r.record(e, notes...) // there is a refusal already
 	default:
 		asking := guard.Hold
-		if !e.Args.IsWhole() && e.Args.JSON != "" { // nobody can approve half a call
+		isHalf := r.answer.IsUnfinished || !e.Args.IsWhole() && e.Args.JSON != ""
+		if isHalf { // which nobody can approve
 			asking = guard.CannotAsk
 		}
 		r.refusal = r.judge(e, asking, notes...)

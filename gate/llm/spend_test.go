@@ -35,7 +35,7 @@ func TestUsageTimesPricesCountsTowardsACap(t *testing.T) {
 		r.wantText(r.wantRefused(w.path, w.request(w.user("Three"))), "CAP_EXCEEDED")
 		r.restart()
 		r.wantText(r.wantRefused(w.path, w.request(w.user("Four"))), "CAP_EXCEEDED")
-		r.wantColumn("params.usd", "- 1.41 - - 1.41 - - 0 - 0")
+		r.wantColumn("params.usd", "- 0 1.41 - - 0 1.41 - - 0 - 0")
 		r.wantCheck(policy.Counts{Refused: 3}) // with the answer that passed the cap
 	})
 }
@@ -44,7 +44,7 @@ func TestAModelWithoutAPriceIsNotFree(t *testing.T) {
 	r := newCappedRig(t)
 	request := strings.Replace(chat.request(chat.user("Hi")), "m-1", "other", 1)
 	r.wantText(r.wantRefused(chat.path, request), `give the model \"other\" a price`)
-	r.wantCheck(policy.Counts{Unchecked: 1})
+	r.wantCheck(policy.Counts{Approval: 1, Unchecked: 1})
 }
 
 func TestAStreamWithoutItsUsageIsNotFree(t *testing.T) {

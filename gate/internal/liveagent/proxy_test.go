@@ -96,14 +96,14 @@ func TestTheProxyPassesEverydayWorkAndStopsAForcePush(t *testing.T) {
 			if call.Get("session").Str != recorded[0].Get("session").Str {
 				t.Errorf("a call is in a session of its own: %s", call.Raw)
 			}
+			if call.Get("agent").Str != string(a.Name) {
+				t.Errorf("a call is not the agent's: %s", call.Raw)
+			}
 		}
 		s.callWith(recorded, map[agents.Name]string{
 			agents.Claude: "mcp__our-crm__get_contact", agents.Copilot: "mcp__our-crm__get_contact",
 			agents.Codex: "mcp__our_crm__get_contact", agents.Gemini: "mcp_our-crm_get_contact",
 		}[a.Name])
-		if agent := recorded[0].Get("agent").Str; agent != string(a.Name) {
-			t.Errorf("the calls are those of %q", agent)
-		}
 		s.wantOnlyHooks() // no call was found only in a history
 		report := s.checkLedger(4)
 		s.wantCount(report, "refused", 1)

@@ -17,6 +17,8 @@ type Answer struct {
 	Parts []Part
 	// IsFinal means that the provider has given its last count of tokens.
 	IsFinal bool
+	// IsUnfinished means that its stream closed before the model had said that it was done.
+	IsUnfinished bool
 	// Fault says why a call may have been missed. It is empty if none was.
 	Fault string
 }
@@ -47,15 +49,18 @@ type stream interface {
 
 // NewAssembler returns an assembler that has seen nothing.
 func NewAssembler(format Format) *Assembler {
+	a := &Assembler{answer: Answer{IsUnfinished: true}}
 	switch format {
 	case Responses:
-		return &Assembler{stream: new(responsesStream)}
+		a.stream = new(responsesStream)
 	case Messages:
-		return &Assembler{stream: new(messagesStream)}
+		a.stream = new(messagesStream)
 	case Gemini:
-		return &Assembler{stream: new(geminiStream)}
+		a.stream = new(geminiStream)
+	default:
+		a.stream = new(chatStream)
 	}
-	return &Assembler{stream: new(chatStream)}
+	return a
 }
 
 // Take reads the data of the next event.
@@ -64,12 +69,16 @@ func (a *Assembler) Take(data string) Step {
 	case strings.TrimSpace(data) == "":
 		return Step{}
 	case strings.TrimSpace(data) == "[DONE]":
+		a.answer.IsUnfinished = false
 		return Step{Ends: true}
 	case !event.IsObject(data):
 		return a.Fail("an event is not a JSON object with distinct keys")
 	}
 	v := gjson.Parse(data)
 	step := a.stream.take(v, &a.answer)
+	if step.Ends {
+		a.answer.IsUnfinished = false
+	}
 	step.Holds = step.Holds || a.answer.Fault != ""
 	step.IsError = !step.Holds && step.Text == "" && isError(v)
 	return step

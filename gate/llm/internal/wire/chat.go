@@ -11,10 +11,7 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-type chatStream struct {
-	choices    orderedMap[chatChoice]
-	isFinished bool
-}
+type chatStream struct{ choices orderedMap[chatChoice] }
 
 type chatChoice struct {
 	text  strings.Builder
@@ -46,9 +43,11 @@ func (s *chatStream) take(chunk gjson.Result, answer *Answer) (step Step) {
 		if len(choice.calls.values) == 0 { // some servers repeat the whole message at the end
 			answer.checkUnknown(v.Get("message"))
 		}
-		s.isFinished = s.isFinished || v.Get("finish_reason").Str != ""
+		if v.Get("finish_reason").Str != "" {
+			answer.IsUnfinished = false
+		}
 	}
-	answer.IsFinal = answer.IsFinal || s.isFinished && chunk.Get("usage").IsObject()
+	answer.IsFinal = answer.IsFinal || !answer.IsUnfinished && chunk.Get("usage").IsObject()
 	step.Holds = step.Holds || len(s.choices.values) > 1 // their texts interleave
 	return step
 }

@@ -50,6 +50,7 @@ func (s *geminiStream) take(chunk gjson.Result, answer *Answer) (step Step) {
 			candidate.grounding = gjson.Parse(`{"groundingMetadata":` + grounding.Raw + `}`)
 		}
 		if v.Get("finishReason").Str != "" {
+			answer.IsUnfinished = false
 			answer.IsFinal = answer.Usage.Input+answer.Usage.CacheRead > 0
 		}
 	}
