@@ -28,7 +28,8 @@ type ListedRule struct {
 func (r *Rules) List() []ListedRule {
 	var listed []ListedRule
 	for _, rule := range r.set.Rules {
-		if rule.Verdict == Pass && !rule.IsNotice() && rule.Role != ruleset.RoleExtra {
+		isSilent := rule.Verdict == Pass && !rule.IsNotice() && rule.Role != ruleset.RoleExtra
+		if isSilent || rule.Role == ruleset.RoleUnreadable {
 			continue
 		}
 		item := ListedRule{

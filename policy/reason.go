@@ -111,8 +111,9 @@ var roleWords = map[ruleset.Role]struct {
 	ruleset.RoleLoop:     {ReasonLoop, "find out why the agent repeats itself, or allow more repeats"},
 	ruleset.RoleRequire: {ReasonSequence,
 		"have the agent make the required call first, as a call of its own, and see it succeed"},
-	ruleset.RoleUnclear: {kind: ReasonDenied},
-	ruleset.RoleExtra:   {ReasonApproval, "have that many people approve these calls"},
+	ruleset.RoleUnclear:    {kind: ReasonDenied},
+	ruleset.RoleUnreadable: {kind: ReasonDenied},
+	ruleset.RoleExtra:      {ReasonApproval, "have that many people approve these calls"},
 }
 
 var causeWords = map[cond.Cause]struct{ cause, fix string }{
@@ -148,6 +149,8 @@ var causeWords = map[cond.Cause]struct{ cause, fix string }{
 		"say in the rules which argument holds the amount, or give the tool another class"},
 	cond.UnclearActions: {"its actions could not be worked out",
 		"have the agent write the command out, record whole arguments, or review the call and waive it"},
+	cond.Unreadable: {"its recorder could not read it",
+		"see the note on its line; for gate proxy, use an API that it reads, or name the path with --allow-path"},
 	cond.NotShown: {"the call does not spell out FIELD",
 		"have the agent write it out, or review the call and waive it"},
 	cond.NoTool: {"the record does not say of which tool it is the result",

@@ -86,6 +86,9 @@ func rulesOf(l *parse.Loaded, err error) (*Rules, error) {
 // Wants reports whether the judge has a use for events of this kind.
 func (r *Rules) Wants(kind event.Kind) bool { return r.set.Wants(kind) }
 
+// Judges reports whether events of this kind get a verdict, and are not just remembered.
+func (r *Rules) Judges(kind event.Kind) bool { return r.set.Judged.Has(kind) }
+
 // Follows reports whether some relation reads events of this kind, for more than secrets.
 func (r *Rules) Follows(kind event.Kind) bool {
 	return slices.ContainsFunc(r.set.Sources, func(src *relate.Source) bool {

@@ -67,7 +67,7 @@ func (j *Judgement) sumUp(peaks *peaks) {
 	})
 	for _, r := range j.judge.rules.set.Rules {
 		use := j.judge.tally.Uses[r.Index]
-		if r.Role == ruleset.RoleTrust && use.Examined == 0 {
+		if (r.Role == ruleset.RoleTrust || r.Role == ruleset.RoleUnreadable) && use.Examined == 0 {
 			continue // nobody wrote it, so nobody needs to hear that it is unused
 		}
 		j.Rules = append(j.Rules, RuleUse{

@@ -19,6 +19,7 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/web"
 	"github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/llm/internal/conversation"
+	"github.com/agentgate/agentgate/gate/llm/internal/route"
 	"github.com/agentgate/agentgate/gate/llm/internal/wire"
 	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/redact"
@@ -39,6 +40,7 @@ type exchange struct {
 	// These are what will be sent. isElsewhere means that routing chose another upstream.
 	upstream    *url.URL
 	isElsewhere bool
+	routed      route.Decision
 	body        []byte
 	// sentBytes is the size of the body, without compression.
 	sentBytes int
@@ -149,8 +151,8 @@ func (x *exchange) parse() (plain []byte, request *wire.Request, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the request cannot be read: %w", err)
 	}
-	if request.IsBackground && !request.Streams {
-		return nil, nil, errors.New("the answer to a background request does not come back with it")
+	if request.IsBackground { // even its stream can be taken up again
+		return nil, nil, errors.New("the answer to a background request can be fetched by another, unseen")
 	}
 	return plain, request, nil
 }

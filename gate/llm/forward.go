@@ -41,6 +41,7 @@ func (x *exchange) forward() {
 				x.conclude(&wire.Answer{}, 0, true)
 			}
 			if x.in.Context().Err() == nil {
+				x.withdrawRoute()
 				x.fail(x.upstreamFailure("the upstream did not answer: " + web.WithoutURL(err).Error()))
 			}
 		},
@@ -78,6 +79,7 @@ func (x *exchange) receive(response *http.Response, relay *sync.WaitGroup) *wire
 		// The client would follow it with its key, and get an answer that nobody has seen.
 		return x.upstreamFailure("the upstream redirects to another address")
 	case response.StatusCode/100 != 2:
+		x.withdrawRoute()
 		x.config.Auth.withhold(response)
 		return nil
 	case x.turn == nil || x.endpoint.Use == wire.Counts:

@@ -326,8 +326,9 @@ var responses = api{
 			[]string{
 				`{"type":"response.created","response":{"id":"resp_` + id + `","output":[]}}`,
 				`{"type":"response.output_item.added","output_index":0,"item":{"type":"message","id":"msg_1","role":"assistant","content":[]}}`,
+				`{"type":"response.content_part.added","output_index":0,"content_index":0,"part":{"type":"output_text","text":""}}`,
 			},
-			fragments(`{"type":"response.output_text.delta","output_index":0,"delta":%s}`, text),
+			fragments(`{"type":"response.output_text.delta","output_index":0,"content_index":0,"delta":%s}`, text),
 			[]string{`{"type":"response.output_item.done","output_index":0,"item":` + responsesText(text) + `}`},
 			ifCall(args, slices.Concat(
 				[]string{`{"type":"response.output_item.added","output_index":1,"item":` + responsesCall(id, "") + `}`},

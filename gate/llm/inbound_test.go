@@ -150,7 +150,7 @@ func TestACallWaitsForItsApproval(t *testing.T) {
 		answer := r.postAndDecide(w.path, w.request(w.user("Look.")), r.approve)
 		r.wantText(answer, reply[len(reply)-100:], "Bash", "!gate: ")
 		r.wantColumn("approved_by.0", "- kim")
-		r.wantCheck(policy.Counts{Approval: 1, Approved: 1})
+		r.wantCheck(policy.Counts{Approved: 1})
 	})
 }
 

@@ -98,7 +98,7 @@ func Open(config Config) (*Front, error) {
 	f.pastCalls = sync.OnceValue(func() map[string]guard.PastCall { return g.RecentCalls(maxPastBytes) })
 	f.workdir, _ = os.Getwd() // optional
 	f.project = project.Root(f.workdir)
-	if config.Mode.Guards() && !g.Wants(event.Prompt) && !g.Wants(event.Result) {
+	if config.Mode.Guards() && !g.Rules().Judges(event.Prompt) && !g.Rules().Judges(event.Result) {
 		config.Warn("these rules judge no prompt or result; to keep secrets from the model, extend pack:permissive")
 	}
 	if err := g.Repair(); err != nil { // which proves that the ledger can be written

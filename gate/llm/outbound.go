@@ -100,8 +100,7 @@ var fromHistory = ledger.Note{Name: "source", Text: "history"}
 // PastCall implements [conversation.Judge]. Such a call has run, so only its text can still be stopped.
 func (h *historyJudge) PastCall(p *wire.Part) (conversation.Call, *guard.Refusal) {
 	events, call := callsOf(p)
-	text := h.modelsText(event.TextArgs(string(event.Canonical(p.Args.JSON))))
-	if refusal := h.judgeIfInDoubt(text, fromHistory); refusal != nil {
+	if refusal := h.judgeIfInDoubt(h.argumentsAsText(p.Args.JSON), fromHistory); refusal != nil {
 		return call, refusal
 	}
 	if call.ID == h.recordedUpTo {
@@ -117,6 +116,21 @@ func (h *historyJudge) PastCall(p *wire.Part) (conversation.Call, *guard.Refusal
 		}
 	}
 	return call, nil
+}
+
+// ChangedCall implements [conversation.Judge]. Only what the client has put in is new to the model.
+func (h *historyJudge) ChangedCall(p *wire.Part, written string) *guard.Refusal {
+	var added event.Object
+	for name, value := range gjson.Parse(p.Args.JSON).All() {
+		if gjson.Get(written, gjson.Escape(name.Str)).String() != value.String() {
+			added.Raw(name.Str, value.Raw)
+		}
+	}
+	return h.judgeIfInDoubt(h.argumentsAsText(added.String()), fromHistory)
+}
+
+func (h *historyJudge) argumentsAsText(args string) event.Event {
+	return h.modelsText(event.TextArgs(string(event.Canonical(args))))
 }
 
 // judgeIfInDoubt is for text that the ledger needs only if the rules have something against it.

@@ -106,9 +106,27 @@ func TestASecretLeavesFromNoPlaceOfARequest(t *testing.T) {
 		for _, request := range requests {
 			r.wantPassed(request[0], strings.Replace(request[1], "§", "a plain word", 1))
 			r.wantRefused(request[0], strings.Replace(request[1], "§", `a \u0067`+planted[1:], 1))
+			r.wantRefused(request[0], strings.Replace(request[1], "§", `a\n`+planted, 1))
 		}
 		r.wantText(r.ledgerText(), "!"+planted[1:])
 		r.wantCheck(policy.Counts{Refused: strings.Count(r.ledgerText(), `"refusal"`)})
+	}
+}
+
+func TestWhatAClientAddsToACallIsJudgedBeforeItLeaves(t *testing.T) {
+	const id = "call_AAAAAAAAAAAAAAAA"
+	const written = `{"command":"ls","note":"` + planted + `"`
+	for _, a := range []api{chat, responses, messages} {
+		r := newRig(t, guard.Enforce, noSecretsOut)
+		r.answerIn(a.whole("", id, written+`}`))
+		r.wantPassed(a.path, a.request(a.user("Look.")))
+		replayed := func(added string) string {
+			return a.request(a.user("Look."), a.call(id, written+`,"env":"`+added+`"}`), a.result(id, "ok"))
+		}
+		r.wantText(r.wantRefused(a.path, replayed(planted)), a.list+"[1]")
+		r.answerIn(a.whole("Done.", "", ""))
+		r.wantPassed(a.path, replayed("CI=1"))
+		r.wantCheck(policy.Counts{Refused: 1})
 	}
 }
 
@@ -154,6 +172,7 @@ func TestWhatCannotBeReadIsUncheckedInEveryMode(t *testing.T) {
 		{chat.path, `{"messages":`},
 		{chat.path, `{"Messages":[]}`},
 		{responses.path, `{"input":"Hi","background":true}`},
+		{responses.path, `{"input":"Hi","background":true,"stream":true}`},
 	}
 	for _, mode := range []guard.Mode{guard.Observe, guard.Enforce} {
 		r := newRig(t, mode, "pack:permissive", func(c *llm.Config) { c.AllowedPaths = []string{"/v1/files/*"} })
@@ -167,7 +186,7 @@ func TestWhatCannotBeReadIsUncheckedInEveryMode(t *testing.T) {
 		}
 		r.wantPassed("/v1/files/new", "anything")
 		r.wantPassed("/v1/models", "")
-		r.wantCheck(policy.Counts{Unchecked: len(requests)})
+		r.wantCheck(policy.Counts{Approval: len(requests), Unchecked: len(requests)})
 	}
 }
 

@@ -95,8 +95,8 @@ func (x *exchange) route(d *dialog.Dialog, plain []byte) {
 	if x.router == nil {
 		return
 	}
-	decision := x.router.Route(x.in.Context(), d, x.turn.Conversation())
-	tier := decision.Tier
+	x.routed = x.router.Route(x.in.Context(), d, x.turn.Conversation())
+	tier := x.routed.Tier
 	if tier.Model != "" && tier.Model != x.model {
 		x.setModel(tier.Model, plain)
 	}
@@ -106,7 +106,14 @@ func (x *exchange) route(d *dialog.Dialog, plain []byte) {
 	}
 	x.note("routing_tier", tier.Name)
 	x.note("routing_model", x.model)
-	x.note("routing_reason", decision.Reason)
+	x.note("routing_reason", x.routed.Reason)
+}
+
+// withdrawRoute is for an upstream that has failed.
+func (x *exchange) withdrawRoute() {
+	if x.router != nil {
+		x.router.Withdraw(x.routed)
+	}
 }
 
 func (x *exchange) setModel(model string, plain []byte) {

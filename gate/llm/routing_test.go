@@ -2,6 +2,7 @@ package llm_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -128,6 +129,28 @@ func TestTheClientsModelStaysOnAnyFailure(t *testing.T) {
 		r.wantModels("m-1 m-1")
 		r.wantText(r.noted("routing_reason"), c.reason)
 		r.wantText(r.warned(), c.reason)
+	}
+}
+
+func TestATierThatFailsTheFirstRequestIsGivenUpAndOneThatFailsLaterIsNot(t *testing.T) {
+	overloaded := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
+	for _, a := range apis {
+		r := newRig(t, guard.Observe, "pack:coding-agent", routed(t, "enabled: true\ntiers: [{name: small, model: m-small}]", ""))
+		post := func(fails bool, history ...string) {
+			r.answerIn(a.whole("Done.", "", ""))
+			if fails {
+				r.answerWith(overloaded)
+			}
+			r.post(a.path, a.request(history...))
+		}
+		post(true, a.user("One"))
+		post(false, a.user("One"))
+		post(false, a.user("One"), a.said("Done."), a.user("More"))
+		post(false, a.user("Two"))
+		post(true, a.user("Two"), a.said("Done."), a.user("More"))
+		post(false, a.user("Two"), a.said("Done."), a.user("More"))
+		r.wantModels("m-small m-1 m-1 m-small m-small m-small")
+		r.wantText(r.noted("routing_reason"), "small failed")
 	}
 }
 

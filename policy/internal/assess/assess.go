@@ -161,6 +161,10 @@ func (a *Assessor) planFor(name ruleset.Name) *ruleset.Plan {
 }
 
 func (a *Assessor) applyRules(effects *action.Effects) {
+	if a.event.Kind == event.ToolCall && a.event.Tool == event.UnreadableTool { // which not even "*" lists
+		a.answer(a.Rules.Unreadable, &a.subjects[0], cond.Because(cond.Unreadable))
+		return
+	}
 	a.applyTrust()
 	for i := range a.subjects {
 		s := &a.subjects[i]

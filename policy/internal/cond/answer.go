@@ -51,6 +51,7 @@ const (
 	NoResult    // the record lacks the result of an earlier call
 	NoPrompt    // the record lacks the user's words
 	NotKept     // the ledger has neither an earlier value nor its digest
+	Unreadable  // the call stands for something that its recorder could not read
 )
 
 // IsUnknown reports whether there is a cause.

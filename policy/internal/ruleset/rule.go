@@ -113,6 +113,7 @@ const (
 	RoleLoop
 	RoleRequire
 	RoleUnclear
+	RoleUnreadable
 	RoleTrust
 	RoleExtra
 )

@@ -35,6 +35,8 @@ type Set struct {
 	// Unclear is for a call whose actions cannot be worked out. It is nil if no
 	// rule names an action, and commands are then not parsed.
 	Unclear *Rule
+	// Unreadable is for a call that stands for something which its recorder could not read. No file writes it.
+	Unreadable *Rule
 	// Trust has the rule for each thing that gate.lock can hold against a call. No file writes them.
 	Trust map[event.Trust]*Rule
 	// WantsRepeats means that it matters how often, and in which order, one call's actions happen.

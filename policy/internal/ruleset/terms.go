@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/decimal"
@@ -28,7 +29,7 @@ type Term struct {
 func (s *Set) Terms(top event.Place) []Term {
 	var terms []Term
 	for _, rule := range s.Rules {
-		if rule.Role != RoleUnclear && rule.Role != RoleUnmapped && rule.Role != RoleTrust {
+		if !slices.Contains([]Role{RoleUnclear, RoleUnreadable, RoleUnmapped, RoleTrust}, rule.Role) {
 			terms = append(terms, rule.terms()...)
 		}
 		if rule.Review && !s.DemandsReview {

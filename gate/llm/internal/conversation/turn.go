@@ -32,7 +32,9 @@ type conversation struct {
 
 type openCall struct {
 	Call
+	// content and args are as the model wrote them.
 	content digest
+	args    string
 	// wireID is the id that its result will have. A client makes one up if the model gave none.
 	wireID     string
 	isReplayed bool
@@ -83,6 +85,8 @@ type Judge interface {
 	Text(p *wire.Part, call Call) *guard.Refusal
 	// PastCall takes a call that came another way.
 	PastCall(p *wire.Part) (Call, *guard.Refusal)
+	// ChangedCall takes a call whose arguments are no longer those that the model wrote.
+	ChangedCall(p *wire.Part, written string) *guard.Refusal
 }
 
 // Screen gives the judge the request's new parts in order. It stops at the first part that is
@@ -154,6 +158,11 @@ func (c *conversation) takeCall(judge Judge, p *wire.Part, m mark) *guard.Refusa
 		}
 		return refusal
 	}
+	if c.open[i].content != m.content {
+		if refusal := judge.ChangedCall(p, c.open[i].args); refusal != nil {
+			return refusal
+		}
+	}
 	c.open[i].wireID = strings.Clone(p.ID)
 	c.open[i].isReplayed = true
 	return nil
@@ -187,6 +196,7 @@ func (c *conversation) begin(call *openCall) {
 	// Or they would keep a whole request in memory.
 	call.ID = strings.Clone(call.ID)
 	call.Tool = strings.Clone(call.Tool)
+	call.args = strings.Clone(call.args)
 	call.wireID = strings.Clone(call.wireID)
 	c.open = appendWithin(c.open, call, maxOpenCalls)
 }
@@ -212,7 +222,7 @@ func (turn *Turn) Issue(answer *wire.Answer, calls map[int]Call) {
 		}
 		switch p.Kind {
 		case event.ToolCall:
-			c.begin(&openCall{Call: calls[i], content: m.content, wireID: p.ID})
+			c.begin(&openCall{Call: calls[i], content: m.content, args: p.Args.JSON, wireID: p.ID})
 		case event.Result: // of a hosted call, which has been recorded with it
 			c.seen[t.combine(m.key, 1)] = nil
 		default:

@@ -45,6 +45,10 @@ type Decision struct {
 	// Tier is the zero value if the request stays as the client sent it.
 	Tier   routing.Tier
 	Reason string
+
+	// keys are those under which a choice that no answer depends on yet may be stored, and madeAt tells it from others.
+	keys   []string
+	madeAt time.Time
 }
 
 // New fails if dir, the folder for its choices, cannot be made. warn is told of each failure.
@@ -74,7 +78,28 @@ func (r *Router) Route(ctx context.Context, d *dialog.Dialog, conversation strin
 	if !found && made.Tier != "" {
 		return Decision{Reason: fmt.Sprintf("the routing file no longer has the tier %q", made.Tier)}
 	}
-	return Decision{Tier: tier, Reason: made.Reason}
+	decision := Decision{Tier: tier, Reason: made.Reason, madeAt: made.Time}
+	if made.Tier != "" && len(d.Steps()) == 0 && !d.IsContinued {
+		decision.keys = []string{memo.Key(d.Model, d.Messages), ownKey}
+	}
+	return decision
+}
+
+// Withdraw is for a request that its tier failed to answer. If it was its conversation's
+// first, the client's next try keeps the client's model.
+func (r *Router) Withdraw(decision Decision) {
+	if decision.keys == nil {
+		return
+	}
+	failure := fmt.Errorf("the tier %s failed at the first request", decision.Tier.Name)
+	for _, key := range decision.keys {
+		if stored, err := r.choices.Get(key); err == nil && stored.Time.Equal(decision.madeAt) {
+			_ = r.choices.Remove(key) // if it stays, so does the choice
+			_, err = r.choices.Add(key, choice{Reason: failure.Error(), Time: time.Now()})
+			failure = errors.Join(failure, err)
+		}
+	}
+	r.warn(failure)
 }
 
 func (r *Router) choiceFor(ctx context.Context, d *dialog.Dialog, ownKey string) (choice, error) {

@@ -61,6 +61,7 @@ func partsOfBlock(block gjson.Result, textKind event.Kind) (parts []Part, isClea
 		if decoded.Kind == event.Result && response.Get("@keys.#").Int() > 1 {
 			decoded.Result = d.ResultOf(jsonval.String(response.Raw), response)
 		}
+		decoded.Result.Args = unescaped(decoded.Result.Args)
 		part := Part{Part: decoded, Block: block}
 		if decoded.Kind == event.ToolCall {
 			part.IsHosted = isHosted(block)
@@ -69,6 +70,15 @@ func partsOfBlock(block gjson.Result, textKind event.Kind) (parts []Part, isClea
 		parts = append(parts, part)
 	}
 	return parts, len(d.Problems) == 0
+}
+
+// unescaped takes the arguments of a result. Where its text is JSON, that loses the
+// escapes for which there is no need, since some writers put them within a secret.
+func unescaped(args string) string {
+	if !strings.Contains(args, `\\u`) {
+		return args
+	}
+	return event.TextArgs(string(event.Canonical(event.Args{JSON: args}.Text()))).JSON
 }
 
 // opaqueTypes are the model's reasoning, media, and what only names or describes something.
