@@ -1,8 +1,8 @@
 package guard
 
 import (
-	"cmp"
-	"maps"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,12 +20,14 @@ type PastCall struct {
 // RecentCalls returns the calls in the newest files of the ledger, by their ids. It reads
 // no further file once it has read maxBytes, and what it can of one that is damaged.
 func (g *Guard) RecentCalls(maxBytes int64) map[string]PastCall {
-	sizes, _ := list(g.Dir()) // writing says if this failed
-	times := map[string]int64{}
-	for name := range sizes {
-		times[name] = modified(filepath.Join(g.Dir(), name))
+	entries, _ := os.ReadDir(g.Dir()) // writing says if this failed
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".jsonl" {
+			files = append(files, info)
+		}
 	}
-	byAge := func(a, b string) int { return cmp.Compare(times[b], times[a]) }
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 
 	calls := map[string]PastCall{}
 	take := func(e *event.Event, _ chain.Link) error {
@@ -35,12 +37,12 @@ func (g *Guard) RecentCalls(maxBytes int64) map[string]PastCall {
 		}
 		return nil
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(sizes), byAge) {
+	for _, file := range files {
 		if maxBytes <= 0 {
 			break
 		}
-		maxBytes -= sizes[name]
-		_ = eachLine(filepath.Join(g.Dir(), name), 0, take) // what is missed is only recorded again
+		maxBytes -= file.Size()
+		_ = eachLine(filepath.Join(g.Dir(), file.Name()), 0, take) // what is missed is only recorded again
 	}
 	return calls
 }

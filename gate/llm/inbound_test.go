@@ -21,7 +21,7 @@ func TestARefusedCallNeverReachesTheClient(t *testing.T) {
 		r := newRig(t, guard.Enforce, "pack:coding-agent")
 		r.answerIn(w.reply("Pushing now.", "call_7", forcePush))
 		status, answer := r.post(w.path, w.request(w.user("Ship it.")))
-		r.wantText(answer, "gate: TOOL_DENIED: Bash is refused", "!call_7", `!"Bash"`, "!command")
+		r.wantText(answer, "gate: TOOL_DENIED: Bash is refused", `!"call_7"`, `!"Bash"`, "!command")
 		if w.isStream {
 			r.wantText(answer, "Pushing", w.errorMarker)
 		} else if status != http.StatusBadRequest {
