@@ -1,7 +1,9 @@
 package server
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -56,6 +58,22 @@ func argsAt[In any](files *workspace.Workspace, in In, path workspace.Path) even
 	return event.Args{JSON: args.String()}
 }
 
-func (s *scope) mayRead(path workspace.Path) bool {
-	return s.verdictOn(fileRead, argsAt(s.files, readInput{Path: string(path)}, path)) == policy.Pass
+// resolve puts in place of a name the path that it leads to. Like the rules, it takes ~ for the home folder.
+func (s *scope) resolve(name *string) (workspace.Path, error) {
+	if *name == "~" || strings.HasPrefix(*name, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return workspace.Path(*name), err
+		}
+		*name = home + (*name)[1:]
+	}
+	path, err := s.files.Resolve(*name)
+	*name = string(path)
+	return path, err
 }
+
+func (s *scope) verdictOnRead(path workspace.Path) policy.Verdict {
+	return s.verdictOn(fileRead, argsAt(s.files, readInput{Path: string(path)}, path))
+}
+
+func (s *scope) mayRead(path workspace.Path) bool { return s.verdictOnRead(path) == policy.Pass }

@@ -94,13 +94,6 @@ func (t *tools) checkCommand(args event.Args) error {
 	return nil
 }
 
-// resolve puts in place of a name the path that it leads to.
-func (t *tools) resolve(name *string) (workspace.Path, error) {
-	path, err := t.files.Resolve(*name)
-	*name = string(path)
-	return path, err
-}
-
 func (t *tools) resolveToChange(name *string) (workspace.Path, error) {
 	path, err := t.resolve(name)
 	return path, cmp.Or(err, t.files.CheckChange(path))
@@ -187,7 +180,8 @@ func (t *tools) grep(in grepInput) job {
 	search.MayRead = func(path workspace.Path) bool {
 		narrowed := in
 		narrowed.Path = string(path)
-		return t.mayRead(path) && t.verdictOn(fileGrep, argsAt(t.files, narrowed, path)) <= onWhole
+		isApproved := path == search.From && t.verdictOnRead(path) <= onWhole // with the search that names it
+		return (isApproved || t.mayRead(path)) && t.verdictOn(fileGrep, argsAt(t.files, narrowed, path)) <= onWhole
 	}
 	run := func(ctx context.Context) (string, error) {
 		return textOf(t.files.Grep(ctx, search, in.Pattern, in.Include))

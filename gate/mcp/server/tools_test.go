@@ -82,7 +82,7 @@ func TestPathsAreResolvedAndStayInside(t *testing.T) {
 	p.link("loop", "loop")
 	p.link("b.txt", p.path("a.txt"))
 	c := p.serve("--tools")
-	for _, path := range []string{"../outside.txt", p.path("../outside.txt"), "out/outside.txt", "dangling", "out/new/x"} {
+	for _, path := range []string{"../outside.txt", p.path("../outside.txt"), "out/outside.txt", "dangling", "out/new/x", "~/x"} {
 		c.call("file_read", args("path", path)).isRefused("PATH_DENIED")
 		c.call("file_write", args("path", path, "content", "x")).isRefused("PATH_DENIED")
 	}
@@ -97,6 +97,16 @@ func TestPathsAreResolvedAndStayInside(t *testing.T) {
 	c.call("file_grep", args("pattern", "hello")).is("a.txt:1: hello\nb.txt:1: hello\n[skipped, since they may not be read: 5]")
 	c.call("agentguard_audit_query", args("action", "file_read", "result", "denied")).has("@reverse.0.target", ".env")
 	p.wantAgreement(c)
+}
+
+func TestAnApprovedSearchReadsTheFileThatItNames(t *testing.T) {
+	p := newProject(t, ".env", "GREETING=hello")
+	c := p.serve("--tools")
+	search := args("pattern", "hello", "path", ".env")
+	id := c.call("file_grep", search).isRefused("APPROVAL_REQUIRED").get("details.approvalId")
+	p.gate("", "mcp", "approve", id, "--by", "ana")
+	c.call("file_grep", search).is(".env:1: GREETING=hello")
+	c.call("file_grep", args("pattern", "hello")).lacks("GREETING")
 }
 
 func TestAgentGuardsRulesHold(t *testing.T) {

@@ -123,7 +123,7 @@ func (q *queries) scanPackage(_ context.Context, in scanInput) (reply[scanAnswer
 	if in.Least != "" && in.Least != "info" && in.Least.Rank() < 0 { // info is AgentGuard's lowest
 		return reply[scanAnswer]{}, errors.New("the severity must be low, medium, high or critical")
 	}
-	path, err := q.files.Resolve(in.Path)
+	path, err := q.resolve(&in.Path)
 	if err != nil {
 		return reply[scanAnswer]{}, err
 	}

@@ -8,6 +8,7 @@ caps:
     tool: ["!*_file", "!edit*", "!apply_patch", "!replace_*", "!*_symbol", "!*stdin*"]  # coding takes many of these
     calls: 50
     per: session
+    reason: the session has made as many changes as it may
   - {id: mcp-deletes, server: "*", verb: delete, calls: 20, per: session}
   - {id: mcp-sends, server: "*", verb: send, calls: 25, per: session}
   - {id: mcp-spends, server: "*", class: spend, calls: 5, per: session}
@@ -20,3 +21,4 @@ loop:
   cycle_repeats: 5
   repeats: 20
   read_repeats: 30
+  reason: the agent is repeating itself
