@@ -18,6 +18,12 @@ func newKey() *cobra.Command {
 		Use:     "key",
 		GroupID: cli.GroupRecord,
 		Short:   `Give each agent a key for "gate mcp --listen"`,
+		Long: `An agent sends its key as a bearer token. Only the digest is stored, in .gate/keys;
+the proxy does not start if git tracks that. A key_hash in an okgate.yaml works
+until its agent gets a key or is revoked here.
+
+Revoking ends the agent's sessions. A call that waits for approval does not run,
+and one that a server already has is not recalled.`,
 		Example: "  gate key create support --allow 'get_*' --tool-calls 200",
 	}
 	cmd.AddCommand(newKeyCreate(), newKeyRotate(), newKeyRevoke(), newKeyList())
@@ -39,7 +45,12 @@ func newKeyCreate() *cobra.Command {
 		Short: "Print a new key, once, and write the agent's limits into the rules",
 		Long: `Create prints the key on standard output, and keeps only its digest. An earlier
 key of the agent stops working. With any of the limits, it replaces the agent's
-item under "agents" in the rules; commit that, so that a check goes by it too.`,
+item under "agents" in the rules; commit that, so that a check goes by it too.
+Such a key opens no session under rules that do not list its agent.
+
+In the patterns, all resources are the tool resources/read, and all prompts
+prompts/get. The proxy's own --mode dry-run holds for every agent. In an
+okgate.yaml, each cap takes the place of the file's own.`,
 		Example: "  gate key create support --allow 'get_*' --allow send_reply --emails 20 --per day",
 		Args:    cobra.ExactArgs(1),
 	}

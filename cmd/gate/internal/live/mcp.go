@@ -39,7 +39,23 @@ each tool call in the ledger before the server sees it.
   enforce   applies the rules, and fakes only the tools that they choose
 
 The server is a command after --, a streamable HTTP endpoint (--url), or the
-upstreams of an okgate.yaml. The exit code is the server's.`,
+upstreams of an okgate.yaml. The rules and gate.lock are read once a session.
+
+A command inherits the environment, but for the addresses of alerts, and gets
+the proxy's signals. Its exit code is the proxy's: 128 plus the signal that ended
+it, or 127 if it is missing. With --url, cut streams are resumed and an expired
+session is renewed, but a call that may have run is never sent again, and no
+redirect to another origin is followed. Of several servers, the others go on if
+one ends. A message can be 512 MiB, and takes several times that in memory.
+
+A call that the server interrupts to ask for input is judged once. One that
+becomes a task gets the task's outcome, or none if that is cancelled. Enforce
+passes on, unjudged, a method that no revision defines.
+
+With --listen, each MCP session gets servers of its own. An agent can have 32, and
+one that is idle for 30 minutes ends; a run ends 30 minutes after its last session.
+Clients without sessions share one for each key. A request can be 64 MiB, and a
+cut stream is not resumed. Only GET /health needs no key.`,
 		Example: `  gate mcp -- npx -y @modelcontextprotocol/server-filesystem .
   gate mcp --mode dry-run --url https://crm.example/mcp --header Authorization=CRM_AUTH
   gate mcp --config okgate.yaml --listen 127.0.0.1:8788`,

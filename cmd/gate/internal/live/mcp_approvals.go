@@ -30,8 +30,20 @@ func approvalsOf(cmd *cobra.Command) func() (guard.Approvals, error) {
 
 func newMCPApprovals() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "approvals",
-		Short:   "List the calls that wait for approval",
+		Use:   "approvals",
+		Short: "List the calls that wait for approval",
+		Long: `An approval is for one call: one session, server and tool, with exactly these
+arguments in any key order. It is used up when the call is let through, and not
+by a cap, a loop or the kill switch.
+
+Arguments are stored redacted. Of a card or an account you see the last four
+characters, so pin the accounts that may be paid in the rules.
+
+A session is one run of the proxy, unless --session names it. Without a name,
+requests and decisions pass to the first proxy that gets the same call and was
+started in the same folder, with the same --agent and the same command, or URL
+and headers. Variables that a server inherits are not compared, so give servers
+that differ only in those different names.`,
 		Example: "  gate mcp approvals",
 		Args:    cobra.NoArgs,
 	}

@@ -22,7 +22,11 @@ func newMCPKill() *cobra.Command {
 		Short: "Make the project's proxies and enforcing hooks refuse every call",
 		Long: `Kill writes .gate/KILL. From then on the project's proxies refuse every tool
 call, resource read and prompt, in any mode, and its enforcing hooks deny every
-call. A call that a server already has is not recalled.`,
+call. A call that a server already has is not recalled.
+
+The file's first line is the reason. GATE_KILL in a proxy's environment does the
+same, unless it is empty, 0 or false. With an okgate.yaml, okgate's file and
+variable count too, also under the name agentguard.`,
 		Example: "  gate mcp kill runaway refunds",
 	}
 	file := cmd.Flags().String("config", "", killConfigUsage)

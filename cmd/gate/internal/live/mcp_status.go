@@ -40,7 +40,12 @@ func newMCPTools() *cobra.Command {
 		Use:   "tools [flags] [-- SERVER [ARG...]]",
 		Short: "Show each tool's class, and what a dry run and enforce do with it",
 		Long: `Tools starts the servers and lists their tools. It calls none. Name the servers as
-for "gate mcp".`,
+for "gate mcp".
+
+A dry run lets only reads through. A name that writes outweighs readOnlyHint, and
+a tool of which nothing is known is faked. A fake takes its values from the
+arguments, the schema's defaults and examples, and stand-ins such as dry_ ids and
+example.invalid addresses.`,
 		Example: "  gate mcp tools -- npx -y @modelcontextprotocol/server-filesystem .",
 		Args:    serverAfterDash,
 	}

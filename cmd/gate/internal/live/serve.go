@@ -25,7 +25,11 @@ draws up receipts, grades commands and looks up MCP servers' trust.
 
 With --tools it also offers a shell, file tools and a web fetch. Each call is
 judged and recorded before it runs. The file tools stay inside the project, and
-the fetch refuses private addresses. A shell command is judged, not confined.`,
+the fetch refuses private addresses. A shell command is judged, not confined.
+
+Output is cut at 50 KiB, and a search or a list at 100 entries. The fetch uses no
+HTTP proxy. Redirects and the browser's requests must pass the rules too, and are
+not recorded; of the browser's HTTPS requests, the rules see only the host.`,
 		Example: `  claude mcp add gate -- gate serve
   gate serve --tools --project ~/shop --approval-wait 2m`,
 		Args: cobra.NoArgs,

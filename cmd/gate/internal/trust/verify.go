@@ -17,7 +17,12 @@ func newVerify() *cobra.Command {
 		Short: "Show how servers differ from gate.lock",
 		Long: `Starts each server whose command and package are the pinned ones, and compares
 its instructions and tools. Exits with 4 if one differs, and with 3 if one could
-not be checked.`,
+not be checked. A level that has no effect, because a client reaches the server
+without gate mcp, counts as a difference.
+
+On a pull request the lock is the base's, and the variables and headers in the
+MCP settings are left out. Give a server its own in the job's environment, or
+with --url and --header.`,
 	}
 	cmd.Flags().StringVar(&packagePath, "package-path", "", "`PATH` of the server's files, for an imported hash")
 	cmd.Flags().StringVar(&base, "base", "", "take the lock from this `COMMIT` (default on a pull request: its base)")
