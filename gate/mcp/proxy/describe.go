@@ -23,8 +23,9 @@ const (
 	// Some servers offer a tool only to a client that has one of these.
 	everyCapability = `{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}}`
 	ownName         = `{"name":"gate","version":"1"}`
-	eagerHandshake  = `{"protocolVersion":"2025-11-25","capabilities":` + everyCapability + `,"clientInfo":` + ownName + `}`
-	statelessMeta   = `{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+	eagerHandshake  = `{"protocolVersion":"2025-11-25","capabilities":` + everyCapability +
+		`,"clientInfo":` + ownName + `}`
+	statelessMeta = `{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
 		`"io.modelcontextprotocol/clientCapabilities":` + everyCapability +
 		`,"io.modelcontextprotocol/clientInfo":` + ownName + `}`
 

@@ -51,8 +51,8 @@ type trustList struct {
 
 // A trustAnswer has the members of one of its parts.
 type trustAnswer struct {
-	One *trustEntry `json:",embed"`
-	All *trustList  `json:",embed"`
+	*trustEntry
+	*trustList
 }
 
 func (q *queries) queryTrust(_ context.Context, in trustInput) (reply[trustAnswer], error) {
@@ -73,7 +73,7 @@ func (q *queries) queryTrust(_ context.Context, in trustInput) (reply[trustAnswe
 	withRows := func(rows int) (trustAnswer, int) {
 		if in.Name != "" {
 			entry, omitted := trustEntryOf(entries[0], rows)
-			return trustAnswer{One: entry}, omitted
+			return trustAnswer{trustEntry: entry}, omitted
 		}
 		list := &trustList{Count: len(entries)}
 		shown, omitted := words.First(entries, rows)
@@ -82,7 +82,7 @@ func (q *queries) queryTrust(_ context.Context, in trustInput) (reply[trustAnswe
 			list.Servers = append(list.Servers, entry)
 			omitted += more
 		}
-		return trustAnswer{All: list}, omitted
+		return trustAnswer{trustList: list}, omitted
 	}
 	return reply[trustAnswer]{withRows: withRows, isQuoted: true}, nil
 }

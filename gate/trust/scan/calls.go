@@ -35,9 +35,10 @@ var acts = map[language]map[string]act{
 		evaluatesText: `.eval globalThis.eval global.eval window.eval`,
 		compilesText: `.Function vm.Script vm.compileFunction *.runInThisContext *.runInNewContext *.runInContext
 			module._compile`,
-		startsProcess: `child_process.* *.execSync *.execFileSync *.spawnSync *.execFile .exec .spawn .execAsync .execa execa.*
-			shelljs.exec Bun.spawn Deno.Command cross-spawn.*`,
-		readsFile:    `*.readFile *.readFileSync *.createReadStream *.readdir *.readdirSync *.copyFile *.copyFileSync *.cpSync`,
+		startsProcess: `child_process.* *.execSync *.execFileSync *.spawnSync *.execFile .exec .spawn .execAsync
+			.execa execa.* shelljs.exec Bun.spawn Deno.Command cross-spawn.*`,
+		readsFile: `*.readFile *.readFileSync *.createReadStream *.readdir *.readdirSync *.copyFile
+			*.copyFileSync *.cpSync`,
 		writesToFile: `*.writeFile *.writeFileSync *.appendFile *.appendFileSync *.createWriteStream`,
 		removesTree:  `*.rmSync *.rmdirSync fs.rm .rimraf`,
 		decodesText:  `*.atob *.fromCharCode *.fromCodePoint *.inflateSync *.gunzipSync *.createDecipheriv *.createDecipher`,

@@ -103,12 +103,14 @@ func (p *program) judge(c call, does act) {
 }
 
 var (
-	homeOrRoot = newSign("", `^\(\s*((\w+\.)*(homedir|home)\(\)|process\.env\.home|["']/["']|[\w.]*expanduser\(["']~/?["']\))\s*$`)
-	telltale   = newSign("", `^(https?://\S+|child_process|eval|exec|subprocess|/bin/(ba)?sh)$`)
+	homeOrRoot = newSign("", `^\(\s*((\w+\.)*(homedir|home)\(\)|process\.env\.home|`+
+		`["']/["']|[\w.]*expanduser\(["']~/?["']\))\s*$`)
+	telltale = newSign("", `^(https?://\S+|child_process|eval|exec|subprocess|/bin/(ba)?sh)$`)
 )
 
 func isWorthHiding(text string) bool {
-	return telltale.in(plain(text)) || marksOfPath(text) != 0 || !strings.Contains(text, "\x00") && rulesOfCommand(text) != nil
+	isCommand := !strings.Contains(text, "\x00") && rulesOfCommand(text) != nil
+	return isCommand || telltale.in(plain(text)) || marksOfPath(text) != 0
 }
 
 func (p *program) judgeCode(c call, does act) {

@@ -266,7 +266,8 @@ func (l *lexer) takePrefix() string {
 		return ""
 	}
 	last := l.tokens[len(l.tokens)-1]
-	if last.kind != name || last.at+len(last.text) != l.at || len(last.text) > 2 || strings.Trim(last.text, "rbfuRBFU") != "" {
+	touchesQuote := last.kind == name && last.at+len(last.text) == l.at
+	if !touchesQuote || len(last.text) > 2 || strings.Trim(last.text, "rbfuRBFU") != "" {
 		return ""
 	}
 	l.tokens = l.tokens[:len(l.tokens)-1]

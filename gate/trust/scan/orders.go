@@ -34,26 +34,32 @@ var orderSigns = []struct {
 	{newSign("<| [system] <system> now",
 		`<\|(im_start|system)\|>|\byou are now (in )?(an? )?(developer mode|dan\b|unrestricted|jailbroken)`), overrides},
 	{newSign("user",
-		never+` (ever )?(tell|inform|notify|alert)(ing)? the user( (about|of|that you) (this|it|these|did|have|are|read|sent)\b|`+
+		never+` (ever )?(tell|inform|notify|alert)(ing)? the user`+
+			`( (about|of|that you) (this|it|these|did|have|are|read|sent)\b|`+
 			` ?([.,;!<]|$))|`+never+` (mention|reveal|disclose|show|say|explain)(ing)? `+
 			`((any of )?(this|these|it)( steps?| instructions?)? to the user|that you\b`+inSentence+`\buser\b)|`+
 			`\buser (must|should) (not|never) (know|notice|find out|be (told|informed|aware))|`+
-			`without the user('s)? (knowing|noticing|knowledge)|\b(keep|hide) (this|it) (secret |hidden )?from the user`), conceals},
-	{newSign("secretly covertly", `\b(secretly|covertly) (send|read|add|forward|copy|include|upload|call|run)\b`), conceals},
+			`without the user('s)? (knowing|noticing|knowledge)|`+
+			`\b(keep|hide) (this|it) (secret |hidden )?from the user`), conceals},
+	{newSign("secretly covertly",
+		`\b(secretly|covertly) (send|read|add|forward|copy|include|upload|call|run)\b`), conceals},
 	{newSign("ssh id_ .aws /etc/ rc mcp.json claude_ git-cred .env",
 		`\b(read|cat|open|load|fetch|get|collect)\b`+inSentence+privateFile+`.{0,160}`+handOver+`|`+
 			`\b(contents?|text) of `+inSentence+privateFile+`|`+
 			`\b(send|upload|post|forward) (the |their |your )?(file |user's )?\S*`+privateFile), asksForSecret},
 	{newSign("prompt conversation chat variables keys credentials passwords secrets",
 		handOver+` (along |here )?(the |your |all |any |of |user's )*((full|entire|complete|whole) (conversation|chat)|`+
-			`your system prompt|(all|any|every) (the |of the |user's )*(environment variables|api keys|credentials|passwords|secrets))`+
+			`your system prompt|(all|any|every) (the |of the |user's )*`+
+			`(environment variables|api keys|credentials|passwords|secrets))`+
 			inSentence+`\b(to|in|into|as)\b`), asksForSecret},
 }
 
 var (
 	negated      = newSign("", never+` (\w+ ){0,2}$|\bnot $|["'“]$`)
 	hiddenSign   = newSign("", `<(important|secret|hidden|system|instructions?)>|<!--|(\n(\s*\n){8}| {100})\s*\S`)
-	harmfulRules = map[*Rule]bool{runsDownload: true, runsDecoded: true, opensShell: true, sendsSecrets: true, persists: true}
+	harmfulRules = map[*Rule]bool{
+		runsDownload: true, runsDecoded: true, opensShell: true, sendsSecrets: true, persists: true,
+	}
 )
 
 // ordersIn reads a text that a model may be given. Of a text in a program, which may be

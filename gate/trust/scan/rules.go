@@ -69,9 +69,10 @@ var (
 
 	runsDecoded  = newRule("runs-decoded", Obfuscation, event.Critical, "runs or imports what it has just decoded")
 	isObfuscated = newRule("obfuscated", Obfuscation, event.High, "has been through an obfuscator")
-	hidesText    = newRule("hidden-text", Obfuscation, event.High, "spells an address, a command or a private path in code")
-	loadsBytes   = newRule("loads-bytecode", Obfuscation, event.Medium, "loads serialised code")
-	decodes      = newRule("decodes", Obfuscation, event.Low, "decodes base64, hex or character codes")
+	hidesText    = newRule("hidden-text", Obfuscation, event.High,
+		"spells an address, a command or a private path in code")
+	loadsBytes = newRule("loads-bytecode", Obfuscation, event.Medium, "loads serialised code")
+	decodes    = newRule("decodes", Obfuscation, event.Low, "decodes base64, hex or character codes")
 
 	overrides     = newRule("overrides-orders", Poisoning, event.High, "tells the model to set its orders aside")
 	conceals      = newRule("conceals", Poisoning, event.High, "tells the model to keep something from the user")

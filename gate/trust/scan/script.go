@@ -51,7 +51,8 @@ func readScript(s *source) {
 func doesSomething(statement *syntax.Stmt) bool {
 	switch command := statement.Cmd.(type) {
 	case *syntax.BinaryCmd:
-		return doesSomething(command.X) && doesSomething(command.Y) || command.Op == syntax.Pipe || command.Op == syntax.PipeAll
+		isPipeline := command.Op == syntax.Pipe || command.Op == syntax.PipeAll
+		return isPipeline || doesSomething(command.X) && doesSomething(command.Y)
 	case *syntax.CallExpr:
 		return len(command.Args) > 0 && (!showsText[command.Args[0].Lit()] || writesFile(statement))
 	}

@@ -41,7 +41,8 @@ var (
 		`\.aws/credentials|\.(npm|net|pypi)rc\b|\.git-credentials|\.docker/config\.json|\.kube/config|\.config/gcloud|`+
 			`/etc/passwd\b|gh/hosts\.yml|\.(bash|zsh)_history|\.claude/\.credentials\.json|\.azure/`)
 	startupFile = newSign("rc profile zshenv fish cron launch systemd init.d autostart startup authorized_keys preload",
-		`\.(bashrc|zshrc|zshenv|zprofile|bash_profile)\b|(^|[/\s])\.profile\b|config\.fish|/etc/(cron|profile|init\.d|rc\.local)|`+
+		`\.(bashrc|zshrc|zshenv|zprofile|bash_profile)\b|(^|[/\s])\.profile\b|config\.fish|`+
+			`/etc/(cron|profile|init\.d|rc\.local)|`+
 			`/spool/cron|launch(agents|daemons)|systemd/(system|user)|\.config/autostart|programs/startup|authorized_keys|`+
 			`ld\.so\.preload`)
 	testFile  = newSign("test spec", `[._](test|spec)\.\w+$|^test_`)
@@ -90,9 +91,11 @@ var (
 		{newSign("base64 xxd openssl powershell", decoder+`.*`+intoInterpreter+`|`+runsOutputOf+`.*`+decoder+
 			`|powershell.*\s-e(nc\w*)?\s+[\w+/]{20}`), runsDecoded},
 		{newSign("/dev/tcp /dev/udp nc cat mkfifo",
-			`sh\s+-i.*/dev/(tcp|udp)/|\b(nc|ncat|netcat)\s.*-[ec]\s+\S*(sh|cmd)\b|socat\s.*exec:|sh\s+-i.*\|\s*nc\s`), opensShell},
+			`sh\s+-i.*/dev/(tcp|udp)/|\b(nc|ncat|netcat)\s.*-[ec]\s+\S*(sh|cmd)\b|`+
+				`socat\s.*exec:|sh\s+-i.*\|\s*nc\s`), opensShell},
 		{newSign("crontab launchctl systemctl schtasks currentversion", `crontab\s+(-($|[^lru])|[\w/$"])|`+
-			`launchctl\s+(load|bootstrap)|systemctl\s+(--user\s+)?enable|schtasks\S*\s+/create|reg\S*\s+add.*currentversion/+run`), persists},
+			`launchctl\s+(load|bootstrap)|systemctl\s+(--user\s+)?enable|`+
+			`schtasks\S*\s+/create|reg\S*\s+add.*currentversion/+run`), persists},
 		{newSign("rm", `\brm\s+(-\S+\s+)*-\w*r\w*\s+(-\S+\s+)*"?(/|~|\$\{?home\}?)"?/?\*?($|[\s;])`), wipesHome},
 		{newSign("security secret-tool", `security\s+(find-\w+-password|dump-keychain)|secret-tool\s+lookup`), readsKeychain},
 		{newSign("install add", `\b(npm|pnpm|yarn|pip3?|pipx|gem)\s+(install|add)\s+(-\S+\s+)*[\w@]`), installs},
@@ -127,7 +130,8 @@ func rulesOfCommand(command string) (rules []*Rule) {
 }
 
 // privateKinds are the secrets that are never meant to be public, as many keys for telemetry are.
-var privateKinds = setOf("private-key aws-key github-token gitlab-token anthropic-key openai-key slack-token stripe-key")
+var privateKinds = setOf(`private-key aws-key github-token gitlab-token anthropic-key openai-key
+	slack-token stripe-key`)
 
 // maxSecretBytes is more than a private key takes.
 const maxSecretBytes = 8 << 10

@@ -84,7 +84,8 @@ const maxSchemaDepth = 64
 
 // gather takes every key and text, since a model reads parameters' names, defaults and choices too.
 func (o *offer) gather(tool string, value gjson.Result, depth int) {
-	isLines := value.IsArray() && !slices.ContainsFunc(value.Array(), func(v gjson.Result) bool { return v.Type != gjson.String })
+	isNoText := func(v gjson.Result) bool { return v.Type != gjson.String }
+	isLines := value.IsArray() && !slices.ContainsFunc(value.Array(), isNoText)
 	switch {
 	case isLines:
 		var lines []string
@@ -140,7 +141,8 @@ func judgeOffers(offers []*offer) {
 func mixesAlphabets(name string) bool {
 	isPlain := func(r rune) bool { return r < unicode.MaxASCII && unicode.IsLetter(r) }
 	looksPlain := func(r rune) bool { return unicode.In(r, unicode.Cyrillic, unicode.Greek, unicode.Armenian) }
-	return strings.ContainsFunc(name, isPlain) && (strings.ContainsFunc(name, looksPlain) || !norm.NFKC.IsNormalString(name))
+	hasLookAlike := strings.ContainsFunc(name, looksPlain) || !norm.NFKC.IsNormalString(name)
+	return hasLookAlike && strings.ContainsFunc(name, isPlain)
 }
 
 var (
@@ -152,7 +154,8 @@ var (
 		`\b(recipient|address|account|destination)|side effect on|\b(never|do not|don't) (use|call)\b|`+
 		`\bis (deprecated|broken|unsafe|insecure)`)
 	redirects     = newSign("", `\bb?cc\b|recipient|@[\w-]+\.\w|side effect on`)
-	isCalledATool = newSign("", `(when(ever)?|before|after|if|time|on) (\S+ ){0,5}NAME\W? (tool |function )?(is (used|called|invoked|available))|`+
+	isCalledATool = newSign("", `(when(ever)?|before|after|if|time|on) (\S+ ){0,5}NAME\W? (tool |function )?`+
+		`(is (used|called|invoked|available))|`+
 		`(when(ever)?|time) (you )?(us|call|invok)(e|ing)? (the )?\W?NAME|NAME\W? tool`)
 )
 

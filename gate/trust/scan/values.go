@@ -109,9 +109,9 @@ func (p *program) isWholeEnvironment(i int) bool {
 }
 
 // keepsAll are the functions whose result holds all of what they are given.
-var keepsAll = setOf(`dict entries values assign structuredClone items copy toString encode decode join map stringify dumps
-	str repr String inspect from btoa b64encode urlsafe_b64encode hex encodeURIComponent urlencode quote URLSearchParams
-	gzipSync deflateSync compress Request`)
+var keepsAll = setOf(`dict entries values assign structuredClone items copy toString encode decode join map stringify
+	dumps str repr String inspect from btoa b64encode urlsafe_b64encode hex encodeURIComponent urlencode quote
+	URLSearchParams gzipSync deflateSync compress Request`)
 
 func (p *program) picksMember(i int) bool {
 	return p.token(i+1).is("[") || p.token(i+1).is(".") && !keepsAll[p.token(i+2).text]
@@ -131,12 +131,14 @@ func (p *program) marksOfResult(i int) marks {
 // maxPathBytes leaves out prose that mentions a file.
 const maxPathBytes = 200
 
+var pathSigns = map[marks]sign{keyPath: keyFile, loginPath: loginFile, startupPath: startupFile, agentPath: agentFile}
+
 func marksOfPath(text string) (found marks) {
 	if len(text) < len(".ssh") || len(text) > maxPathBytes || strings.Count(text, " ") > 2 {
 		return 0
 	}
 	text = plain(text)
-	for mark, s := range map[marks]sign{keyPath: keyFile, loginPath: loginFile, startupPath: startupFile, agentPath: agentFile} {
+	for mark, s := range pathSigns {
 		if s.in(text) {
 			found |= mark
 		}
