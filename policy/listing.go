@@ -32,6 +32,9 @@ func (r *Rules) List() []ListedRule {
 		if isSilent || rule.Role == ruleset.RoleUnreadable {
 			continue
 		}
+		if rule.Role == ruleset.RoleTrust {
+			continue // every set has these, and only a lock gives them effect
+		}
 		item := ListedRule{
 			Rule:     redact.Name(rule.ID),
 			Place:    rule.Place,
