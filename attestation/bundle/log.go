@@ -29,7 +29,7 @@ type Log struct {
 
 	tenant    string
 	signer    checkpoint.Signer
-	bodies    []string
+	bodies    bodies
 	hashes    checkpoint.Hashes
 	at        time.Time // of the last record that had a time
 	changes   int
@@ -88,7 +88,7 @@ func (l *Log) Resume(r io.ReaderAt, size int64) error {
 	}
 	witnessed := l.witnessed
 	if earlier.Size() > l.Size() {
-		last, _ := parseRecord(earlier.bodies[len(earlier.bodies)-1]) // it was verified
+		last, _ := parseRecord(earlier.bodies.last) // it was verified
 		earlier.Ledgers = v.Ledgers
 		earlier.Observed = v.Observed
 		earlier.changes = len(v.Changes)
@@ -101,7 +101,7 @@ func (l *Log) Resume(r io.ReaderAt, size int64) error {
 }
 
 func (l *Log) keep(body string) {
-	l.bodies = append(l.bodies, body)
+	l.bodies.add(body)
 	l.hashes.Append([]byte(body))
 }
 
@@ -123,7 +123,7 @@ func appendRecord[T any](l *Log, kind string, at time.Time, data T) error {
 	}
 	var prev [sha256.Size]byte
 	if l.Size() > 0 {
-		prev = sha256.Sum256([]byte(l.bodies[l.Size()-1]))
+		prev = sha256.Sum256([]byte(l.bodies.last))
 	}
 	text, err := json.Marshal(body[T]{
 		At:      seconds(l.at),

@@ -98,8 +98,10 @@ func (l *Log) Seal() (*Sealed, error) {
 func (l *Log) writeRecords(w io.Writer) error {
 	out := bufio.NewWriterSize(w, chunkBytes)
 	var line []byte
-	for seq := range l.Size() {
-		line = l.appendRecordLine(line[:0], seq)
+	var seq int64
+	for body := range l.bodies.all() {
+		line = l.appendRecordLine(line[:0], seq, body)
+		seq++
 		line = escapeLineBreaks(line)
 		if _, err := out.Write(line); err != nil {
 			return err
@@ -109,11 +111,11 @@ func (l *Log) writeRecords(w io.Writer) error {
 }
 
 // appendRecordLine writes what [recordLine] reads.
-func (l *Log) appendRecordLine(line []byte, seq int64) []byte {
+func (l *Log) appendRecordLine(line []byte, seq int64, body []byte) []byte {
 	line = append(line, `{"seq":`...)
 	line = strconv.AppendInt(line, seq, 10)
 	line = append(line, `,"body":`...)
-	line, _ = jsontext.AppendQuote(line, l.bodies[seq]) // a body is valid UTF-8
+	line, _ = jsontext.AppendQuote(line, body) // a body is valid UTF-8
 	line = append(line, `,"leaf":`...)
 	line = appendHash(line, l.hashes.Leaf(seq))
 	line = append(line, `,"proof":[`...)

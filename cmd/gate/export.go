@@ -29,7 +29,7 @@ have counted the calls of other runs is unchecked.`,
 			if slices.Contains(v.config.Events, "-") {
 				return cli.Usage("the events are read twice, so --events must name files")
 			}
-			session, err := history.List(cmd.Context(), v.config).Session(args[0])
+			session, err := history.SessionNamed(cmd.Context(), v.config, args[0])
 			if err != nil {
 				return err
 			}

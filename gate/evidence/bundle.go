@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -206,12 +208,31 @@ func (m *bundleMaker) resume() (problems []event.Problem) {
 			problems = append(problems, m.resumeProblem(kept, err))
 		}
 	}
-	if info, err := os.Stat(out); out != kept && err == nil && info.Mode().IsRegular() {
+	if info, err := os.Stat(out); out != kept && err == nil && info.Mode().IsRegular() && !areCopies(out, kept) {
 		if err := files.WithRegular(out, m.log.Resume); err != nil && !errors.Is(err, bundle.ErrOtherLog) {
 			problems = append(problems, m.resumeProblem(out, err))
 		}
 	}
 	return problems
+}
+
+// areCopies is true of the two files after every run, and saves verifying the same bytes twice.
+func areCopies(a, b string) bool {
+	digest := digestOfFile(a)
+	return digest != "" && digest == digestOfFile(b)
+}
+
+// digestOfFile is empty if the file cannot be read.
+func digestOfFile(name string) string {
+	sum := sha256.New()
+	err := files.WithRegular(name, func(content io.ReaderAt, size int64) error {
+		_, err := io.Copy(sum, io.NewSectionReader(content, 0, size))
+		return err
+	})
+	if err != nil {
+		return ""
+	}
+	return string(sum.Sum(nil))
 }
 
 func (m *bundleMaker) resumeProblem(name string, err error) event.Problem {

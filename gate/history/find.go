@@ -56,15 +56,6 @@ func (entry *Entry) load(ctx context.Context, c gate.Config) (*Run, error) {
 	return loadNamed(ctx, c, entry.Name, func(e *event.Event) bool { return e.SessionKey() == entry.key })
 }
 
-// Session returns the key of the listed run that name stands for, as for [Load].
-func (l *Listing) Session(name string) (event.SessionKey, error) {
-	entry, err := l.entryNamed(name)
-	if err != nil {
-		return "", err
-	}
-	return entry.key, nil
-}
-
 // entryNamed takes a name as it was recorded or as it is listed.
 func (l *Listing) entryNamed(name string) (*Entry, error) {
 	var matches []*Entry

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -39,13 +40,25 @@ type sessionOutline struct {
 
 // loadListed returns the one of c's runs that name stands for.
 func loadListed(ctx context.Context, c gate.Config, name string) (*Run, error) {
-	if o := outlineOf(c); o != nil {
-		// Whether it counts that no rule covers any call depends on the other runs.
-		if run := o.load(ctx, c, name); run != nil && !run.isAllUnmapped() {
+	if o, entry := findInOutline(ctx, c, name); entry != nil {
+		// An error, or a run that no rule covers, may look otherwise beside the others.
+		if run, err := entry.load(ctx, o.narrowTo(entry, c)); err == nil && !run.isAllUnmapped() {
 			return run, nil
 		}
 	}
 	return List(ctx, c).load(ctx, c, name)
+}
+
+// SessionNamed returns the key of the one of c's runs that name stands for, as for [Load].
+func SessionNamed(ctx context.Context, c gate.Config, name string) (event.SessionKey, error) {
+	if _, entry := findInOutline(ctx, c, name); entry != nil {
+		return entry.key, nil
+	}
+	entry, err := List(ctx, c).entryNamed(name)
+	if err != nil {
+		return "", err
+	}
+	return entry.key, nil
 }
 
 func (r *Run) isAllUnmapped() bool {
@@ -115,31 +128,33 @@ func (o *outline) link(from, to string) {
 	}
 }
 
-// load returns nil if only all of the runs can tell what name stands for.
-func (o *outline) load(ctx context.Context, c gate.Config, name string) *Run {
+// findInOutline returns no entry if only a listing of all runs can tell what name stands for.
+func findInOutline(ctx context.Context, c gate.Config, name string) (*outline, *Entry) {
+	o := outlineOf(c)
+	if o == nil || o.lastCall.IsZero() {
+		return nil, nil
+	}
 	var candidates []string
 	for session, s := range o.sessions {
-		if session != "" && (strings.HasPrefix(session, name) || name == Latest && !s.End.Before(o.lastCall)) {
+		if strings.HasPrefix(session, name) || name == Latest && !s.End.Before(o.lastCall) {
 			candidates = append(candidates, session)
 		}
 	}
-	if len(candidates) == 0 || o.lastCall.IsZero() {
-		return nil
+	if len(candidates) == 0 {
+		return nil, nil
 	}
-	entry := &Entry{Name: redact.Name(candidates[0]), key: event.SessionKey(candidates[0])}
-	if len(candidates) > 1 || o.sessions[""] != nil || len(o.sessions[candidates[0]].linked) > 0 || name != Latest {
-		var err error
-		if entry, err = List(ctx, o.narrow(c, candidates)).entryNamed(name); err != nil {
-			return nil
-		}
+	only := candidates[0]
+	if name == Latest && len(candidates) == 1 && only != "" && len(o.sessions[only].linked) == 0 {
+		return o, &Entry{Name: redact.Name(only), key: event.SessionKey(only)}
 	}
-	chosen := o.sessions[string(entry.key)]
-	if chosen == nil {
-		return nil
-	}
-	c = o.narrow(c, append(o.within(chosen), string(entry.key)))
-	run, _ := entry.load(ctx, c) // an error comes up again with all of the runs
-	return run
+	entry, _ := List(ctx, o.narrow(c, candidates)).entryNamed(name) // the whole listing will say why not
+	return o, entry
+}
+
+// narrowTo leaves c all that bears on the verdicts of one run.
+func (o *outline) narrowTo(entry *Entry, c gate.Config) gate.Config {
+	name := string(entry.key)
+	return o.narrow(c, append(o.within(cmp.Or(o.sessions[name], o.sessions[""])), name))
 }
 
 // within lists the sessions whose calls may count against those of s.

@@ -117,5 +117,6 @@ func (w *sessionWriter) readLedger() {
 		isRecorders := e.Kind.IsReserved() || e.Kind == event.Checkpoint && e.Tool == event.SessionStart
 		w.isRunJoined = w.isRunJoined || e.Session == w.run && !isRecorders
 	}}
+	options.WantsSession = func(name string) bool { return name == w.run } // of others, the name is enough
 	trace.Read([]string{w.guard.Dir()}, options, func([]event.Event) {})
 }
