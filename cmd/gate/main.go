@@ -9,10 +9,10 @@ import (
 	"errors"
 	"os"
 	"runtime/debug"
-	"slices"
 
 	"github.com/agentgate/agentgate/attestation"
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
+	_ "github.com/agentgate/agentgate/cmd/gate/internal/garbage" // sets the collector
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/author"
 	"github.com/agentgate/agentgate/gate/report"
@@ -32,10 +32,6 @@ func run(args []string) (code int) {
 			code = gate.ExitInternal
 		}
 	}()
-	// Before the commands are built, which would set off a first collection.
-	if len(args) > 0 && slices.Contains(batchCommands, args[0]) {
-		tuneGC()
-	}
 	root := newRoot()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())

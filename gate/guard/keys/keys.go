@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agentgate/agentgate/policy/event"
@@ -44,11 +45,13 @@ var ErrUnknown = errors.New(`this needs an agent's key as a bearer token; "gate 
 // digestOf needs no salt and no stretching, since a secret has 160 random bits.
 func digestOf(secret string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(secret))) }
 
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var agentName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+})
 
 // CheckName fails on a name that rules could not select exactly.
 func CheckName(agent string) error {
-	if agentName.MatchString(agent) {
+	if agentName().MatchString(agent) {
 		return nil
 	}
 	return event.Problem{

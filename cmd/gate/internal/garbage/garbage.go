@@ -1,8 +1,13 @@
-package main
+// Package garbage sets the garbage collector for a batch command. Importing it is enough.
+//
+// The libraries allocate enough before main to set off a collection. This package
+// imports next to nothing, so it is initialised before most of them.
+package garbage
 
 import (
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
@@ -20,13 +25,19 @@ var batchCommands = []string{
 	"action", "add", "attest", "bundle", "check", "diff", "hook", "import", "rules", "scan", "show", "verify",
 }
 
-// tuneGC sets the garbage collector for a batch command, unless the user has.
+func init() {
+	if len(os.Args) > 1 && slices.Contains(batchCommands, os.Args[1]) {
+		tune()
+	}
+}
+
+// tune sets the garbage collector, unless the user has.
 //
 // A short run ends before its first collection. A long one lets its heap grow by
 // a fifth, where Go's default doubles it; with the ballast that is at least
 // 16 MiB, so a stream with little live data does not collect all the time.
 // A memory limit would not do: past it, a check takes twice as long.
-func tuneGC() {
+func tune() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
