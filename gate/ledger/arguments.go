@@ -130,8 +130,8 @@ func mayBeWrapped(params string) bool {
 func (m *Members) looseArgs() event.Args {
 	object, params := m.object, m.params
 	// Mostly the arguments stand last, and can be taken in one piece.
-	if !params.Exists() && m.looseFrom > max(m.tool.Index, m.id.Index, m.start.Index) {
-		return event.Args{JSON: "{" + object.Raw[m.looseFrom-object.Index:]}
+	if !params.Exists() && m.looseFrom > 0 && !m.isLooseMixed {
+		return event.Args{JSON: "{" + object.Raw[m.looseFrom:]}
 	}
 
 	var inner gjson.Result

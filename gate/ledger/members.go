@@ -25,6 +25,8 @@ type Members struct {
 	output, usage, approvedBy                string // JSON
 	// looseFrom is where the first key stands that may be a loose argument, or 0.
 	looseFrom int
+	// isLooseMixed means that a key which is none stands after it.
+	isLooseMixed bool
 	// These say whether some other key may hold the arguments, or further calls.
 	hasHolder, hasNested bool
 	// firstArgument is the first key that has no other meaning.
@@ -49,81 +51,83 @@ const hashLength = 2 * sha256.Size
 // MembersOf goes through the object once.
 func MembersOf(object gjson.Result) (m Members) {
 	m.object = object
-	object.ForEach(func(key, value gjson.Result) bool {
-		if m.looseFrom == 0 && isLoose(key.Str) {
+	for key, value := range jsonval.Raw(object.Raw).Members() {
+		switch {
+		case !isLoose(key.Str):
+			m.isLooseMixed = m.looseFrom > 0
+		case m.looseFrom == 0:
 			m.looseFrom = key.Index
 		}
 		switch key.Str {
 		case "tool":
-			m.tool = value
+			m.tool = value.Value()
 		case "external_id":
-			m.id = value
+			m.id = value.Value()
 		case "occurred_at":
-			m.start = value
+			m.start = value.Value()
 		case "ended_at":
-			m.end = value
+			m.end = value.Value()
 		case "params":
-			m.params = value
+			m.params = value.Value()
 		case "kind":
-			m.kind = value.Str
+			m.kind = value.Str()
 		case "name":
-			m.name = value.Str
+			m.name = value.Str()
 		case "session":
-			m.session = jsonval.Text(value)
+			m.session = jsonval.Text(value.Value())
 		case "agent":
-			m.agent = cmp.Or(jsonval.Text(value), m.agent)
+			m.agent = cmp.Or(jsonval.Text(value.Value()), m.agent)
 		case "actor":
-			m.agent = cmp.Or(m.agent, jsonval.Text(value))
+			m.agent = cmp.Or(m.agent, jsonval.Text(value.Value()))
 		case "cwd":
-			m.cwd = value.Str
+			m.cwd = value.Str()
 		case "outcome":
-			m.outcome = value.Str
+			m.outcome = value.Str()
 		case "workdir":
-			m.workdir = value.Str
+			m.workdir = value.Str()
 		case "branch":
-			m.branch = value.Str
+			m.branch = value.Str()
 		case "approved_by":
-			m.approvedBy = value.Raw
+			m.approvedBy = string(value)
 		case "output":
-			m.output = value.Raw
+			m.output = string(value)
 		case "model":
-			m.model = value.Str
+			m.model = value.Str()
 		case "usage":
-			m.usage = value.Raw
+			m.usage = string(value)
 		case "prev_hash":
 			m.hasPrevHash = true
 		case "seq":
 			m.hasSeq = true
 		case "prev":
-			m.hasPrev = len(value.Str) == hashLength
+			m.hasPrev = len(value.Str()) == hashLength
 		case "hash":
-			m.hasHash = len(value.Str) == hashLength
+			m.hasHash = len(value.Str()) == hashLength
 		case "gate_ledger":
 			m.inLedger = true
 		case "server":
-			m.server = value.Str
+			m.server = value.Str()
 		case "class":
-			m.class = value.Str
+			m.class = value.Str()
 		case "recording":
-			m.recording = value.Str
+			m.recording = value.Str()
 		case "overlaps":
-			m.overlaps = max(0, int(value.Int()))
+			m.overlaps = max(0, int(value.Value().Int()))
 		case "facts":
-			m.facts = value.Raw
+			m.facts = string(value)
 		case "hints":
-			m.hinted = value.Raw
-			m.hasNested = m.hasNested || value.Type == gjson.JSON
+			m.hinted = string(value)
+			m.hasNested = m.hasNested || value.Value().Type == gjson.JSON
 		case "params_partial":
-			m.partial = value.Bool()
+			m.partial = value.Value().Bool()
 		case "params_known":
-			m.known = value.Raw
+			m.known = string(value)
 		case "params_tabular":
-			m.tabular = value.Bool()
+			m.tabular = value.Value().Bool()
 		default:
-			m.takeOther(key.Str, value)
+			m.takeOther(key.Str, value.Value())
 		}
-		return true
-	})
+	}
 	return m
 }
 

@@ -94,7 +94,7 @@ func (d *Decoder) Text(kind event.Kind, text string) {
 }
 
 func (d *Decoder) object(v gjson.Result, textKind event.Kind, depth int) {
-	switch kind := v.Get("type").Str; {
+	switch kind := jsonval.Raw(v.Raw).Get("type").Str(); {
 	case kind == "text" || kind == "input_text" || kind == "output_text":
 		if d.Prompts || d.Responses {
 			d.Text(textKind, jsonval.First(v, "text", "content").Str)
@@ -243,10 +243,12 @@ func (d *Decoder) dropRestated(start, known int) {
 
 // toolMessage is a result, or holds some.
 func (d *Decoder) toolMessage(v gjson.Result, textKind event.Kind, depth int) {
-	if inner := jsonval.First(v, "kwargs", "data"); inner.IsObject() {
+	members := jsonval.ObjectOf(v)
+	if inner := members.First("kwargs", "data"); inner.IsObject() {
 		v = inner
+		members = jsonval.ObjectOf(v)
 	}
-	parts := jsonval.First(v, "parts", "content")
+	parts := members.First("parts", "content")
 	if first := parts.Get("0.type").Str; parts.IsArray() && (IsResultType(first) || isApprovalType(first)) {
 		d.walk(parts, textKind, depth+1)
 		return

@@ -20,14 +20,22 @@ func HistoryOf(v gjson.Result) History {
 			v = list
 		}
 	}
-	if v.Type == gjson.Null {
-		return nil
-	}
-	messages := v.Array()                            // anything else is a list of one
+	messages := listOf(v)
 	if len(messages) == 1 && messages[0].IsArray() { // LangChain's batch of one
-		return messages[0].Array()
+		return listOf(messages[0])
 	}
 	return messages
+}
+
+// listOf takes anything but a list or null for a list of one.
+func listOf(v gjson.Result) (items []gjson.Result) {
+	if !v.IsArray() {
+		return v.Array()
+	}
+	for item := range jsonval.Raw(v.Raw).Items() {
+		items = append(items, item.Value())
+	}
+	return items
 }
 
 // Prompts returns what the user said. The last fresh of them came after all else.
@@ -51,16 +59,6 @@ func (h History) Prompts() (prompts []event.Args, fresh int) {
 		}
 	}
 	return prompts, fresh
-}
-
-// FirstPrompt returns what the user said first.
-func (h History) FirstPrompt() (prompt event.Args, isFound bool) {
-	for i := range h {
-		if prompts, _ := h[i : i+1].Prompts(); len(prompts) > 0 {
-			return prompts[0], true
-		}
-	}
-	return event.Args{}, false
 }
 
 // A PastCall is a call in a history, with what the messages after it say.

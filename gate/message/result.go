@@ -54,27 +54,28 @@ func (d *Decoder) ResultOf(content, structure gjson.Result) Result {
 }
 
 func (d *Decoder) result(v gjson.Result) {
-	id := jsonval.First(v, "tool_use_id", "tool_call_id", "call_id", "callId", "toolCallId", "toolUseId", "id")
+	result := jsonval.ObjectOf(v)
+	id := result.First("tool_use_id", "tool_call_id", "call_id", "callId", "toolCallId", "toolUseId", "id")
 	part := Part{Kind: event.Result, ID: jsonval.Text(id)}
-	flag := errorFlag(v)
+	flag := result.Get("is_error")
 	failed := flag.Bool()
-	if isAnthropic := flag.Exists() || v.Get("type").Str == "tool_result"; !isAnthropic {
-		part.Tool = strings.TrimSpace(jsonval.First(v, "name", "toolName", "tool_call.function").Str)
-		failed = showsFailure(v)
+	if isAnthropic := flag.Exists() || result.Get("type").Str == "tool_result"; !isAnthropic {
+		part.Tool = strings.TrimSpace(result.First("name", "toolName", "tool_call.function").Str)
+		failed = showsFailure(result)
 	}
 	part.Outcome = failedIf(failed)
-	wrapped := outcomeOfWrapped(v)
+	wrapped := outcomeOfWrapped(result)
 	if wrapped != "" {
 		part.Outcome = wrapped
 	} else if isRejection(v, part.ID) {
 		part.Outcome = event.Denied
 	}
 	if d.Results || d.Conclude != nil {
-		content := jsonval.First(v, "content", "output", "response.output", "response.error", "response", "result", "error")
+		content := result.First("content", "output", "response.output", "response.error", "response", "result", "error")
 		if wrapped != "" {
 			content = jsonval.First(content, "value", "reason")
 		}
-		part.Result = d.ResultOf(content, jsonval.First(v, "structuredContent", "artifact"))
+		part.Result = d.ResultOf(content, result.First("structuredContent", "artifact"))
 		if d.Conclude != nil {
 			part.Outcome = d.Conclude(part.Outcome, PlainText(content))
 		}
@@ -83,7 +84,7 @@ func (d *Decoder) result(v gjson.Result) {
 }
 
 // outcomeOfWrapped reads the type that the AI SDK puts around what a tool returned. It is empty for any other result.
-func outcomeOfWrapped(result gjson.Result) event.Outcome {
+func outcomeOfWrapped(result jsonval.Object) event.Outcome {
 	if result.Get("type").Str != "tool-result" {
 		return ""
 	}
@@ -117,24 +118,11 @@ func isRejection(result gjson.Result, id string) bool {
 }
 
 // showsFailure is for a result without Anthropic's flag.
-func showsFailure(result gjson.Result) bool {
-	hosted := result.Get("content") // as Anthropic's own tools give it
-	return jsonval.IsSet(jsonval.First(result, "error", "isError", "response.error")) ||
+func showsFailure(result jsonval.Object) bool {
+	return jsonval.IsSet(result.First("error", "isError", "response.error")) ||
 		OutcomeOf(result.Get("status").Str) == event.Failed ||
 		result.Get("extra.returncode").Int() != 0 || // mini-swe-agent's
-		hosted.IsObject() && (hosted.Get("return_code").Int() != 0 || jsonval.Has(hosted, "error_code"))
-}
-
-// errorFlag finds "is_error". Where it is missing or stands last, as it mostly does, that takes
-// no parsing of a long result.
-func errorFlag(result gjson.Result) gjson.Result {
-	switch {
-	case strings.HasSuffix(result.Raw, `,"is_error":false}`):
-		return gjson.Parse("false")
-	case !strings.Contains(result.Raw, `_error"`):
-		return gjson.Result{}
-	}
-	return result.Get("is_error")
+		result.Get("content.return_code").Int() != 0 || result.Get("content.error_code").Exists() // Anthropic's own tools'
 }
 
 // OutcomeOf knows the words that formats use for how a call ended.
@@ -188,7 +176,7 @@ func PlainText(content gjson.Result) string {
 	for _, part := range content.Array() { // an object is a list of one
 		text := part
 		if part.IsObject() {
-			text = part.Get("text")
+			text = jsonval.Raw(part.Raw).Get("text").Value()
 		}
 		if text.Type == gjson.String {
 			texts = append(texts, text.Str)

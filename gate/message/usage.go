@@ -19,19 +19,18 @@ type Request struct {
 
 // RequestOf reads a provider's whole response, or a message that a framework made of one.
 func RequestOf(answer gjson.Result) (r Request) {
-	answer.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range jsonval.Raw(answer.Raw).Members() {
 		switch key.Str {
 		case "id", "responseId":
-			r.ID = value.Str
+			r.ID = value.Str()
 		case "model", "modelVersion", "model_version":
-			r.Model = value.Str
+			r.Model = value.Str()
 		case "usage", "usageMetadata", "usage_metadata":
-			r.Usage = UsageOf(value)
+			r.Usage = UsageOf(value.Value())
 		case "response_metadata": // LangChain's
-			r.Model = cmp.Or(r.Model, jsonval.First(value, "model_name", "model").Str)
+			r.Model = cmp.Or(r.Model, jsonval.First(value.Value(), "model_name", "model").Str)
 		}
-		return true
-	})
+	}
 	return r
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentgate/agentgate/gate/internal/jsonval"
 	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 )
@@ -21,15 +22,12 @@ import (
 // Claude reads the result of a tool that did not fail. It takes some exit codes, such
 // as grep's 1, for answers, and returns from a background command at once.
 func Claude(result gjson.Result) event.Outcome {
-	if !result.IsObject() {
-		return event.Ran
-	}
 	outcome := event.Ran
-	for key, value := range result.All() {
+	for key, value := range jsonval.Raw(result.Raw).Members() {
 		switch {
 		case key.Str == "backgroundTaskId", key.Str == "timeoutMs": // the latter is Monitor's
 			return ""
-		case key.Str == "returnCodeInterpretation" && value.Str != "", key.Str == "interrupted" && value.Bool():
+		case key.Str == "returnCodeInterpretation" && value.Str() != "", key.Str == "interrupted" && value.Value().Bool():
 			outcome = event.Failed
 		}
 	}

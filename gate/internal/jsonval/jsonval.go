@@ -1,7 +1,7 @@
 // Package jsonval looks into JSON that other programs wrote.
 //
 // Start with [Check], since gjson trusts its input. The rest asks of a gjson
-// value what every reader needs to know.
+// value what every reader needs to know. [Raw] and [Object] do that faster, where it counts.
 package jsonval
 
 import (
@@ -11,9 +11,11 @@ import (
 )
 
 // First returns the first of the paths at which v has something but null.
-func First(v gjson.Result, paths ...string) gjson.Result {
+func First(v gjson.Result, paths ...string) gjson.Result { return first(v.Get, paths) }
+
+func first(get func(path string) gjson.Result, paths []string) gjson.Result {
 	for _, path := range paths {
-		if found := v.Get(path); found.Type != gjson.Null {
+		if found := get(path); found.Type != gjson.Null {
 			return found
 		}
 	}

@@ -112,51 +112,50 @@ type claudeMembers struct {
 }
 
 func (c *claudeRecord) readMembers(v gjson.Result) {
-	v.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range jsonval.Raw(v.Raw).Members() {
 		switch key.Str {
 		case "type":
-			c.kind = value.Str
+			c.kind = value.Str()
 		case "subtype":
-			c.subtype = value.Str
+			c.subtype = value.Str()
 		case "uuid":
-			c.id = value.Str
+			c.id = value.Str()
 		case "message":
-			c.message = value
+			c.message = value.Value()
 		case "data":
-			c.data = value
+			c.data = value.Value()
 		case "toolUseResult", "tool_use_result":
-			c.result = value
+			c.result = value.Value()
 		case "agentId", "agent_id":
-			c.agent = value.Str
+			c.agent = value.Str()
 		case "tool_calls", "toolCalls":
-			c.otherCalls = value
+			c.otherCalls = value.Value()
 		case "teamName":
-			c.team = value.Str
+			c.team = value.Str()
 		case "agentName":
-			c.teammate = value.Str
+			c.teammate = value.Str()
 		case "parent_tool_use_id":
-			c.parentCall = value.Str
+			c.parentCall = value.Str()
 		case "isSidechain":
-			c.isSubagent = c.isSubagent || value.Bool()
+			c.isSubagent = c.isSubagent || value.Value().Bool()
 		case "isMeta", "isCompactSummary", "isSynthetic":
-			c.injected = c.injected || value.Bool()
+			c.injected = c.injected || value.Value().Bool()
 		case "permissionDecision":
-			c.decision = value
+			c.decision = value.Value()
 		case "tool_result_meta":
-			c.decision = value.Get("0.permission_decision")
+			c.decision = value.Value().Get("0.permission_decision")
 		case "timestamp":
-			c.Time = c.ReadTime(value)
+			c.Time = c.ReadTime(value.Value())
 		case "sessionId", "session_id":
-			c.Session = value.Str
+			c.Session = value.Str()
 		case "cwd":
-			c.Cwd = value.Str
+			c.Cwd = value.Str()
 		case "gitBranch":
-			if value.Str != "HEAD" { // which is detached, perhaps for a rebase
-				c.Branch = value.Str
+			if value.Str() != "HEAD" { // which is detached, perhaps for a rebase
+				c.Branch = value.Str()
 			}
 		}
-		return true
-	})
+	}
 }
 
 func (c *claudeRecord) decode(v gjson.Result) {
@@ -248,19 +247,12 @@ func (c *claudeRecord) decodeMessage() {
 }
 
 func (c *claudeRecord) decodeContent(textKind event.Kind) {
-	// Most of a transcript is results, which always stand so. That saves a pass over them.
-	content, isResult := strings.CutPrefix(c.message.Raw, `{"role":"user","content":`)
-	if isResult && strings.HasPrefix(content, "[") && strings.HasSuffix(content, "}]}") {
-		c.Message(gjson.Parse(strings.TrimSuffix(content, "}")), textKind, c.id)
-		return
-	}
-
-	for key, value := range c.message.All() {
+	for key, value := range jsonval.Raw(c.message.Raw).Members() {
 		switch key.Str {
 		case "content":
-			c.Message(value, textKind, c.id)
+			c.Message(value.Value(), textKind, c.id)
 		case "parts", "tool_calls", "toolCalls", "function_call": // as other agents write this envelope
-			c.MustHideNoCall(gjson.Parse(arguments.Object(key.Str, value.Raw).JSON))
+			c.MustHideNoCall(gjson.Parse(arguments.Object(key.Str, string(value)).JSON))
 		}
 	}
 }

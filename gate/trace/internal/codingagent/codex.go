@@ -143,7 +143,7 @@ func (r *codexRequests) take(c *codexRecord) {
 }
 
 func (c *codexRecord) decode(v gjson.Result) {
-	payload := v.Get("payload")
+	payload := jsonval.Raw(v.Raw).Get("payload").Value()
 	c.Time = c.ReadTime(v.Get("timestamp"))
 	switch kind := v.Get("type").Str; {
 	case !payload.IsObject():
@@ -185,7 +185,7 @@ func (c *codexRecord) decodeItem(item gjson.Result) {
 		c.MessageCall(item, kind)
 		c.addNamespace(item)
 	case message.IsResultType(kind):
-		output := jsonval.First(item, "output", "tools")
+		output := jsonval.ObjectOf(item).First("output", "tools")
 		c.Answer(item.Get("call_id").Str, "", codexOutcome(output.Str), c.Result(output))
 		c.lacksExit = exitstatus.Codex(output.Str) == ""
 		c.wasBlocked = isBlockedScript(output)

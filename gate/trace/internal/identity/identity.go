@@ -11,8 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/agentgate/agentgate/gate/internal/jsonval"
 	"github.com/agentgate/agentgate/policy/event"
 )
 
@@ -27,14 +26,14 @@ func Of(text string) Key { return Key{}.With(text) }
 
 // OfArgs starts a key with arguments. Spacing, escapes, the order of keys and
 // zeros after the point do not count.
-func OfArgs(args event.Args) Key { return Key{}.WithNumber(valueHash(gjson.Parse(args.JSON), 0)) }
+func OfArgs(args event.Args) Key { return Key{}.WithNumber(argsHash(args)) }
 
 // OfEvent is equal for two events that have an id and agree in all else.
 func OfEvent(e *event.Event) Key {
 	if e.ID == "" {
 		return Key{}
 	}
-	rest := Combine(valueHash(gjson.Parse(e.Args.JSON), 0), uint64(e.Time.UnixMicro()))
+	rest := Combine(argsHash(e.Args), uint64(e.Time.UnixMicro()))
 	texts := [...]string{e.Tool, string(e.Kind), e.Actor, e.Session, e.WorkingFolder(), e.Output, string(e.Outcome)}
 	for _, text := range texts {
 		rest *= 3 // keeps each text to its place, even among empty ones
@@ -74,37 +73,31 @@ func Combine(a, b uint64) uint64 {
 // maxDepth bounds recursion. Below it, values are compared as written.
 const maxDepth = 32
 
-func valueHash(v gjson.Result, depth int) uint64 {
-	if v.Type != gjson.JSON || depth == maxDepth {
-		return scalarHash(&v)
+func argsHash(args event.Args) uint64 { return valueHash(jsonval.Raw(strings.TrimSpace(args.JSON)), 0) }
+
+func valueHash(v jsonval.Raw, depth int) uint64 {
+	if depth == maxDepth || !v.IsObject() && !v.IsArray() {
+		return scalarHash(v)
 	}
-	sum := uint64(v.Raw[0])
-	isObject := v.IsObject()
-	v.ForEach(func(key, value gjson.Result) bool {
-		var member uint64
-		if value.Type == gjson.JSON {
-			member = valueHash(value, depth+1)
-		} else {
-			member = scalarHash(&value)
-		}
-		if isObject {
-			sum += Combine(member, Hash(key.Str))
-		} else {
-			sum = Combine(sum, member)
-		}
-		return true
-	})
+	sum := uint64(v[0])
+	for key, value := range v.Members() {
+		sum += Combine(valueHash(value, depth+1), Hash(key.Str))
+	}
+	for item := range v.Items() {
+		sum = Combine(sum, valueHash(item, depth+1))
+	}
 	return sum
 }
 
-func scalarHash(v *gjson.Result) uint64 {
-	text := v.Raw
-	if v.Type == gjson.String {
-		text = v.Str
-	} else if v.Type == gjson.Number && strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
+func scalarHash(v jsonval.Raw) uint64 {
+	if v.IsText() {
+		return Hash(v.Str()) + 1 // so that "7" is not 7
+	}
+	text := string(v)
+	if strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
-	return Hash(text) + uint64(v.Type)
+	return Hash(text)
 }
 
 // A Set keeps 96 bits of each key, in fields that pack into 12 bytes.

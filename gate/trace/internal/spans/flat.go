@@ -2,7 +2,7 @@ package spans
 
 import (
 	"cmp"
-	"maps"
+	"iter"
 	"slices"
 	"strings"
 
@@ -47,43 +47,68 @@ func parseFlatKey(key string) (item flatItem, field string) {
 	return item, ""
 }
 
-// unflatten puts together the messages that stand under keys such as
-// llm.output_messages.0.message.tool_calls.1.tool_call.function.name.
-func (s *span) unflatten(prefix string) gjson.Result {
-	var items map[flatItem]map[string]string
+// A flatField is an attribute that is one field of an item.
+type flatField struct {
+	item      flatItem
+	name      string
+	attribute *attribute
+}
+
+// flatFieldsUnder lists the attributes under keys such as
+// llm.output_messages.0.message.tool_calls.1.tool_call.function.name, in the order of their items.
+func (s *span) flatFieldsUnder(prefix string) []flatField {
+	var fields []flatField
 	for i := range s.attributes {
 		key, ok := strings.CutPrefix(s.attributes[i].key, prefix)
 		if !ok {
 			continue
 		}
-		item, field := parseFlatKey(key)
-		if field == "" {
-			continue
+		if item, name := parseFlatKey(key); name != "" {
+			fields = append(fields, flatField{item: item, name: name, attribute: &s.attributes[i]})
 		}
-		if items == nil {
-			items = map[flatItem]map[string]string{}
-		}
-		if items[item] == nil {
-			items[item] = map[string]string{}
-		}
-		items[item][field] += textOf(s.attributes[i].get())
 	}
-	if items == nil {
+	slices.SortStableFunc(fields, func(a, b flatField) int { return a.item.compare(b.item) })
+	return fields
+}
+
+// unflatten puts the fields together into messages and calls. It decodes no more than are taken.
+func unflatten(fields []flatField) iter.Seq[gjson.Result] {
+	return func(yield func(gjson.Result) bool) {
+		listed := map[string]bool{}
+		f := map[string]string{}
+		for i, field := range fields {
+			f[field.name] += textOf(field.attribute.get())
+			if i+1 < len(fields) && fields[i+1].item == field.item {
+				continue
+			}
+
+			json := flatJSON(field.item, f)
+			isListedTwice := field.item.call != "" && f["id"] != "" && listed[json] // as some do
+			if !isListedTwice && !yield(gjson.Parse(json)) {
+				return
+			}
+			listed[json] = true
+			clear(f)
+		}
+	}
+}
+
+func flatJSON(item flatItem, f map[string]string) string {
+	if item.call == "" {
+		return event.Fields("role", f["role"], "content", f["content"]).JSON
+	}
+	return event.Fields("type", "tool_call", "id", f["id"], "name", f["name"], "arguments", f["arguments"]).JSON
+}
+
+// flatList is the list of the messages under a prefix, if there are any.
+func (s *span) flatList(prefix string) gjson.Result {
+	fields := s.flatFieldsUnder(prefix)
+	if fields == nil {
 		return gjson.Result{}
 	}
 	var messages []string
-	listed := map[string]bool{}
-	for _, item := range slices.SortedFunc(maps.Keys(items), flatItem.compare) {
-		f := items[item]
-		if item.call == "" {
-			messages = append(messages, event.Fields("role", f["role"], "content", f["content"]).JSON)
-			continue
-		}
-		call := event.Fields("type", "tool_call", "id", f["id"], "name", f["name"], "arguments", f["arguments"]).JSON
-		if f["id"] == "" || !listed[call] { // some list a call twice
-			listed[call] = true
-			messages = append(messages, call)
-		}
+	for message := range unflatten(fields) {
+		messages = append(messages, message.Raw)
 	}
 	return gjson.Parse("[" + strings.Join(messages, ",") + "]")
 }

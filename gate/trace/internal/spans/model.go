@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate/internal/arguments"
+	"github.com/agentgate/agentgate/gate/internal/jsonval"
 	"github.com/agentgate/agentgate/gate/message"
 	"github.com/agentgate/agentgate/gate/trace/internal/format"
 	"github.com/agentgate/agentgate/gate/trace/internal/join"
@@ -27,23 +28,17 @@ func (d *record) modelSpan(s *span, isModel bool) {
 	case s.mayHold(modelInputs, "call", "Call", "tool"):
 		d.modelInput(s.get(modelInputs...), s)
 	default:
-		d.findPrompts(func() message.History { return s.flatHistoryOr(message.HistoryOf(s.get(modelInputs...))) })
+		d.findPrompts(s.flatMessagesOr(s.messagesAt(modelInputs)))
 	}
 	for _, key := range modelOutputs {
-		for rest := s.attributes; len(rest) > 0; { // a span may have an event for each choice
-			var output gjson.Result
-			output, rest = find(rest, key)
-			start := len(d.Mentions)
-			d.modelOutput(output, key, role, genAIAdvice)
-			for i := start; i < len(d.Mentions) && isStructured(output); i++ {
-				if m := &d.Mentions[i]; m.Kind == event.ToolCall {
-					m.Args = s.withoutCut(m.Args, output, key)
-				}
+		for i := range s.attributes { // a span may have an event for each choice
+			if a := &s.attributes[i]; a.has(key) {
+				d.modelOutputAt(s, a.at(key), key, role)
 			}
 		}
 	}
 	for _, prefix := range flatOutputs {
-		d.modelOutput(s.unflatten(prefix), prefix, role, genAIAdvice)
+		d.modelOutput(s.flatList(prefix), prefix, role, genAIAdvice)
 	}
 	if !isModel {
 		return
@@ -66,6 +61,20 @@ func (d *record) modelSpan(s *span, isModel bool) {
 			"raise OTEL_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT")
 	case isOpenJSON(s.get("gen_ai.output.messages").Str):
 		d.suspectAnyCall("the model's answer is cut off here, and the trace has no call to show what followed", genAIAdvice)
+	}
+}
+
+// modelOutputAt takes the answer that a span has under a key.
+func (d *record) modelOutputAt(s *span, output gjson.Result, key string, role join.Role) {
+	if !jsonval.IsSet(output) {
+		return
+	}
+	start := len(d.Mentions)
+	d.modelOutput(output, key, role, genAIAdvice)
+	for i := start; i < len(d.Mentions) && isStructured(output); i++ {
+		if m := &d.Mentions[i]; m.Kind == event.ToolCall {
+			m.Args = s.withoutCut(m.Args, output, key)
+		}
 	}
 }
 
@@ -109,17 +118,7 @@ func (d *record) modelInput(input gjson.Result, flat *span) {
 	d.place.AsksModel = true
 	history := message.HistoryOf(input)
 	d.place.Recalled = history.LastCalls(d.Messages.Results)
-	d.findPrompts(func() message.History { return flat.flatHistoryOr(history) })
-}
-
-// flatHistoryOr returns the messages that have one attribute for each field, if any. The span may be nil.
-func (s *span) flatHistoryOr(history message.History) message.History {
-	for i := 0; s != nil && i < len(flatInputs); i++ {
-		if messages := s.unflatten(flatInputs[i]); messages.Exists() {
-			history = message.HistoryOf(messages)
-		}
-	}
-	return history
+	d.findPrompts(flat.flatMessagesOr(slices.Values(history)))
 }
 
 // agentInput reads what a run was started or resumed with.
@@ -131,7 +130,7 @@ func (d *record) agentInput(s *span) {
 		d.place.Recalled = message.HistoryOf(s.get(agentInputs...)).LastCalls(false)
 	}
 	if d.Messages.Prompts && s.get(genAI.marker).Str == "invoke_agent" && s.mayHold(agentInputs, "role") {
-		d.findPrompts(func() message.History { return message.HistoryOf(s.get(agentInputs...)) })
+		d.findPrompts(s.messagesAt(agentInputs))
 	}
 }
 

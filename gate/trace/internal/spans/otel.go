@@ -111,7 +111,8 @@ const (
 func (d *record) jsonSpan(v gjson.Result) {
 	s := &d.spare
 	var body, duration gjson.Result
-	v.ForEach(func(key, value gjson.Result) bool {
+	for key, member := range jsonval.Raw(v.Raw).Members() {
+		value := member.Value()
 		switch key.Str {
 		case "name", "operationName", "eventName", "event_name":
 			s.name = value.Str
@@ -135,8 +136,7 @@ func (d *record) jsonSpan(v gjson.Result) {
 		case "kind":
 			s.isServer = value.Num == kindServer || strings.HasSuffix(value.Str, "SERVER")
 		case "status", "status_code":
-			s.failed = s.failed || isErrorStatus(value)
-			s.errorText = cmp.Or(s.errorText, jsonval.First(value, "message", "description").Str)
+			s.takeStatus(value)
 		case "status_message":
 			s.errorText = value.Str
 		case "span_kind": // Phoenix moves it out of the attributes
@@ -155,8 +155,7 @@ func (d *record) jsonSpan(v gjson.Result) {
 		case "body":
 			body = value
 		}
-		return true
-	})
+	}
 	if d.place.End.IsZero() && duration.Type == gjson.Number && !d.Time.IsZero() {
 		d.place.End = d.Time.Add(time.Duration(duration.Int()) * time.Microsecond)
 	}
@@ -172,9 +171,13 @@ func showsCall(json string) bool {
 	return strings.Contains(json, `"tool_calls":[{`) || strings.Contains(json, `"tool_call_id":"`)
 }
 
-func isErrorStatus(status gjson.Result) bool {
-	code := jsonval.First(status, "code", "status_code")
-	return code.Num == statusError || strings.HasSuffix(strings.ToUpper(cmp.Or(code.Str, status.Str)), "ERROR")
+// takeStatus takes an object, or a bare code.
+func (s *span) takeStatus(v gjson.Result) {
+	status := jsonval.ObjectOf(v)
+	code := status.First("code", "status_code")
+	isError := code.Num == statusError || strings.HasSuffix(strings.ToUpper(cmp.Or(code.Str, v.Str)), "ERROR")
+	s.failed = s.failed || isError
+	s.errorText = cmp.Or(s.errorText, status.First("message", "description").Str)
 }
 
 // spanTime reads JavaScript's seconds and nanoseconds, and leaves the rest to read.

@@ -1,7 +1,10 @@
 package spans
 
 import (
+	"iter"
 	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate/message"
 	"github.com/agentgate/agentgate/gate/trace/internal/identity"
@@ -9,14 +12,38 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-// findPrompts finds what the user said in the messages that a span was given, if that is wanted.
-func (d *record) findPrompts(history func() message.History) {
+// messages are those that a span was given. None is decoded before it is taken.
+type messages = iter.Seq[gjson.Result]
+
+// messagesAt are in the first of the attributes that holds something.
+func (s *span) messagesAt(keys []string) messages {
+	return func(yield func(gjson.Result) bool) { slices.Values(message.HistoryOf(s.get(keys...)))(yield) }
+}
+
+// flatMessagesOr prefers those that have one attribute for each field. The span may be nil.
+func (s *span) flatMessagesOr(others messages) messages {
+	if s == nil {
+		return others
+	}
+	return func(yield func(gjson.Result) bool) {
+		chosen := others
+		for _, prefix := range flatInputs {
+			if fields := s.flatFieldsUnder(prefix); fields != nil {
+				chosen = unflatten(fields)
+			}
+		}
+		chosen(yield)
+	}
+}
+
+// findPrompts finds what the user said, if that is wanted.
+func (d *record) findPrompts(given messages) {
 	switch {
 	case !d.Messages.Prompts:
 	case d.onlyOpening:
-		d.history = history
+		d.given = given
 	default:
-		prompts, fresh := history().Prompts()
+		prompts, fresh := message.History(slices.Collect(given)).Prompts()
 		for i, text := range prompts {
 			role := join.Repeated
 			if i >= len(prompts)-fresh {
@@ -40,13 +67,18 @@ func (o openings) take(d *record) {
 	if earliest, isKnown := o[siblings]; isKnown && earliest <= start {
 		return
 	}
-	prompt, isFound := d.history().FirstPrompt()
-	if !isFound {
-		return
+	for given := range d.given {
+		if prompts, _ := (message.History{given}).Prompts(); len(prompts) > 0 {
+			o[siblings] = start
+			d.prependPrompt(prompts[0])
+			return
+		}
 	}
+}
 
-	o[siblings] = start
+// prependPrompt puts it before the model's answer.
+func (d *record) prependPrompt(text event.Args) {
 	others := len(d.Mentions)
-	d.Mention(join.Requested, "", "", prompt).Kind = event.Prompt
-	d.Mentions = slices.Insert(d.Mentions[:others], 0, d.Mentions[others]) // it came before the answer
+	d.Mention(join.Requested, "", "", text).Kind = event.Prompt
+	d.Mentions = slices.Insert(d.Mentions[:others], 0, d.Mentions[others])
 }

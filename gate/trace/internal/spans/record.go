@@ -9,7 +9,6 @@ package spans
 import (
 	"sync"
 
-	"github.com/agentgate/agentgate/gate/message"
 	"github.com/agentgate/agentgate/gate/trace/internal/format"
 	"github.com/agentgate/agentgate/gate/trace/internal/join"
 	"github.com/agentgate/agentgate/gate/trace/internal/stream"
@@ -21,9 +20,9 @@ type record struct {
 	place join.Span
 	// These are for the conventionCheck.
 	isSpan, followsConvention bool
-	// With onlyOpening, the history is read by the fold, and only if [openings] needs it.
+	// With onlyOpening, the given messages are read by the fold, and only if [openings] needs them.
 	onlyOpening bool
-	history     func() message.History
+	given       messages
 	// spare is a span for the decoder to fill.
 	spare span
 }
@@ -81,7 +80,7 @@ func (r reader) fold(decoded **record) {
 	d := *decoded
 	d.Report()
 	r.check.take(r.file, d)
-	if d.history != nil {
+	if d.given != nil {
 		r.openings.take(d)
 	}
 	d.place.Session = d.Session

@@ -30,16 +30,30 @@ type span struct {
 type attribute struct {
 	key   string
 	value gjson.Result
-	// wrapped is an OTLP key and value, decoded only if it is asked for.
-	wrapped bool
+	// pair is an OTLP key and value, until the value is asked for.
+	pair jsonval.Raw
 }
 
 func (a *attribute) get() gjson.Result {
-	if a.wrapped {
-		a.value = otlpValue(a.value)
-		a.wrapped = false
+	if a.pair != "" {
+		a.value = otlpValue(a.pair)
+		a.pair = ""
 	}
 	return a.value
+}
+
+// has reports whether a KEY or a KEY#PATH names the attribute. Most do not, and their lengths alone show it.
+func (a *attribute) has(key string) bool {
+	n := len(a.key)
+	return (len(key) == n || len(key) > n && key[n] == '#') && key[:n] == a.key
+}
+
+// at returns what the attribute holds at a key that it has.
+func (a *attribute) at(key string) gjson.Result {
+	if len(key) == len(a.key) {
+		return a.get()
+	}
+	return jsonval.String(textOf(gjson.Get(textOf(a.get()), key[len(a.key)+1:])))
 }
 
 func (s *span) set(key string, value gjson.Result) {
@@ -49,8 +63,12 @@ func (s *span) set(key string, value gjson.Result) {
 // get returns the first of the attributes that holds something.
 func (s *span) get(keys ...string) gjson.Result {
 	for _, key := range keys {
-		if v, _ := find(s.attributes, key); v.Exists() {
-			return v
+		for i := range s.attributes {
+			if a := &s.attributes[i]; a.has(key) {
+				if v := a.at(key); jsonval.IsSet(v) {
+					return v
+				}
+			}
 		}
 	}
 	return gjson.Result{}
@@ -61,7 +79,7 @@ func (s *span) mayHold(keys []string, words ...string) bool {
 	for i := range s.attributes {
 		a := &s.attributes[i]
 		if slices.Contains(keys, a.key) && slices.ContainsFunc(words, func(word string) bool {
-			return strings.Contains(textOf(a.value), word)
+			return strings.Contains(cmp.Or(string(a.pair), textOf(a.value)), word)
 		}) {
 			return true
 		}
@@ -77,32 +95,16 @@ func (s *span) getOr(keys, others []string) gjson.Result {
 	return s.get(others...)
 }
 
-// find returns what a KEY or a KEY#PATH holds, and the attributes after it.
-func find(attributes []attribute, key string) (gjson.Result, []attribute) {
-	for i := range attributes {
-		// Most keys are not there, and their lengths alone show it.
-		n := len(attributes[i].key)
-		if len(key) < n || len(key) > n && key[n] != '#' || key[:n] != attributes[i].key {
-			continue
-		}
-		v := attributes[i].get()
-		if len(key) > n {
-			v = jsonval.String(textOf(gjson.Get(textOf(v), key[n+1:])))
-		}
-		if jsonval.IsSet(v) {
-			return v, attributes[i+1:]
-		}
-	}
-	return gjson.Result{}, nil
-}
-
 // textOf is a string's text, or else the value's JSON.
 func textOf(v gjson.Result) string { return cmp.Or(v.Str, v.Raw) }
 
 func (s *span) follows(c *convention) bool {
 	v := s.get(c.marker)
-	isValue := func(value string) bool { return strings.EqualFold(value, textOf(v)) }
-	return v.Exists() && (c.values == nil || slices.ContainsFunc(c.values, isValue))
+	if !v.Exists() {
+		return false
+	}
+	text := textOf(v)
+	return c.values == nil || slices.ContainsFunc(c.values, func(value string) bool { return strings.EqualFold(value, text) })
 }
 
 func (s *span) followsAny(markers []convention) bool {

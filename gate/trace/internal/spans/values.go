@@ -16,10 +16,9 @@ func appendAttributes(list []attribute, v gjson.Result) []attribute {
 	if !v.IsArray() {
 		return appendNested(list, "", v, 0)
 	}
-	v.ForEach(func(_, pair gjson.Result) bool {
-		list = append(list, attribute{key: pair.Get("key").Str, value: pair, wrapped: true})
-		return true
-	})
+	for pair := range jsonval.Raw(v.Raw).Items() {
+		list = append(list, attribute{key: pair.Get("key").Str(), pair: pair})
+	}
 	return list
 }
 
@@ -46,11 +45,11 @@ var nestedKeys = []string{
 }
 
 // otlpValue decodes the value of {"key": …, "value": …}.
-func otlpValue(pair gjson.Result) gjson.Result {
-	if text := pair.Get("value.stringValue"); text.Exists() {
-		return text
+func otlpValue(pair jsonval.Raw) gjson.Result {
+	if text := pair.Get("value", "stringValue"); text != "" {
+		return text.Value()
 	}
-	return anyValue(pair.Get("value"), 0)
+	return anyValue(pair.Get("value").Value(), 0)
 }
 
 // anyValue turns OTLP's typed value into plain JSON.
