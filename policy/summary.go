@@ -9,8 +9,8 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/assess"
 	"github.com/agentgate/agentgate/policy/internal/journal"
-	"github.com/agentgate/agentgate/policy/internal/state"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
+	"github.com/agentgate/agentgate/policy/internal/state"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 

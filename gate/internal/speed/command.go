@@ -22,6 +22,9 @@ type command struct {
 	prints    string
 }
 
+// anyExit is for an input whose verdict is not known.
+const anyExit = -1
+
 type cost struct {
 	time      time.Duration
 	megabytes int64
@@ -29,9 +32,9 @@ type cost struct {
 
 func (c cost) milliseconds() string {
 	if c.time < 100*time.Millisecond {
-		return fmt.Sprintf("%.1f ms", c.time.Seconds()*1000)
+		return fmt.Sprintf("%.1f", c.time.Seconds()*1000)
 	}
-	return fmt.Sprintf("%d ms", c.time.Milliseconds())
+	return fmt.Sprint(c.time.Milliseconds())
 }
 
 // over is how many times as long it took as the other.
@@ -82,7 +85,8 @@ func (b *bench) run(c command) (cost, error) {
 	printed := make([]byte, 256<<10)
 	n, _ := out.ReadAt(printed, 0) // a shorter file is fine
 	printed = printed[:n]
-	if code := cmd.ProcessState.ExitCode(); code != c.exit || !bytes.Contains(printed, []byte(c.prints)) {
+	code := cmd.ProcessState.ExitCode()
+	if code != c.exit && c.exit != anyExit || !bytes.Contains(printed, []byte(c.prints)) {
 		return cost{}, fmt.Errorf("%.200v: exit %d, want %d and %q:\n%.2000s", c.args, code, c.exit, c.prints, printed)
 	}
 	return cost{time: elapsed, megabytes: peakBytes(cmd.ProcessState) / 1e6}, nil

@@ -18,10 +18,8 @@ type job struct {
 	env    []string
 	stdin  string
 	// exit and prints are as for a [command].
-	exit   int
-	prints string
-	// target is in multiples of the floor.
-	target   float64
+	exit     int
+	prints   string
 	conftest string // its input, if it can do the same
 }
 
@@ -39,67 +37,76 @@ func checking(name, input, rules, prints string) job {
 	return job{name: name, inputs: []string{input, rules}, args: args, exit: 4, prints: prints}
 }
 
-func (j job) withTarget(target float64) job {
-	j.target = target
-	return j
-}
-
 func (j job) withConftest(input string) job {
 	j.conftest = input
 	return j
 }
 
-func targetJobs() []job {
+func largeJobs() []job {
 	return []job{
-		checking("target: `check`, 200,000 events", "200k.jsonl", "rules.yaml", judgedAll).
-			withTarget(8).withConftest("200k.json"),
-		checking("target: the same with a rolling limit", "200k.jsonl", "limits.yaml", judgedAll).withTarget(10),
+		checking("`check`, 200,000 events", "200k.jsonl", "rules.yaml", judgedAll).withConftest("200k.json"),
+		checking("`check`, with a rolling limit", "200k.jsonl", "limits.yaml", judgedAll),
 		{
-			name:   "target: the same as a ledger, attested",
+			name:   "`check`, an attested ledger",
 			inputs: []string{"ledger.jsonl", "ledger.att.json"},
 			args:   "check ledger.jsonl --rules rules.yaml --attestation ledger.att.json --public-key signer.pub" + withHTML,
-			target: 8,
 			exit:   4,
 			prints: "✓ attestation",
 		},
-		checking("target: `check`, one OTLP document", "otlp.json", "rules.yaml", "56,000 calls judged").withTarget(5),
+		checking("`check`, 1,000,000 events", "1m.jsonl", "limits.yaml", "1,000,000 calls judged"),
+		checking("`check`, OTLP spans", "otlp.json", "rules.yaml", "56,000 calls judged"),
 		{
-			name:   "target: `check`, Claude Code transcripts, built-in pack",
+			name:   "`check`, generated transcripts",
 			inputs: []string{"transcripts"},
 			args:   "check transcripts" + withHTML,
-			target: 6,
 			prints: "30,000 calls judged",
 		},
+	}
+}
+
+// realTranscriptsJob adds a copy of the folder to the bench. Its verdicts may be any.
+func (b *bench) realTranscriptsJob(folder string) job {
+	b.generators["real"] = func(path string) error { return os.CopyFS(path, os.DirFS(folder)) }
+	return job{
+		name:   "`check`, real transcripts",
+		inputs: []string{"real"},
+		args:   "check real" + withHTML,
+		exit:   anyExit,
+		prints: "calls judged",
+	}
+}
+
+// smallJobs take little more than starting up.
+func smallJobs() []job {
+	return []job{
 		{
-			name:   "target: `check`, RunLedger flight run with DSSE",
-			inputs: []string{"flight.json"},
-			args: "check flight.json --rules flight.policy.json --attestation flight.dsse.json " +
-				"--public-key flight.pub" + withHTML,
-			target: 8,
-			prints: "✓ attestation",
-		},
-		{
-			name:   "target: `verify`, AgentGuard audit log",
-			inputs: []string{"audit.jsonl"},
-			args:   "verify audit.jsonl",
-			target: 6,
-			prints: "200,000 records intact",
-		},
-		{
-			name:     "target: `check`, 45 events",
+			name:     "`check`, 45 events",
 			inputs:   []string{"45.jsonl", "rules.yaml"},
 			args:     "check 45.jsonl --rules rules.yaml",
 			conftest: "45.json",
 			exit:     4,
 			prints:   "45 calls judged",
 		},
+		{
+			name:   "`hook`, enforcing",
+			inputs: []string{"45.jsonl"},
+			args:   "hook --mode enforce --ledger enforced",
+			stdin:  hookEvent,
+			prints: `"deny"`,
+		},
 	}
 }
 
 func shapeJobs() []job {
 	return []job{
-		checking("scale: 20,000 events, rolling limit", "20k.jsonl", "limits.yaml", "20,000 calls judged"),
-		checking("scale: 1,000,000 events, rolling limit", "1m.jsonl", "limits.yaml", "1,000,000 calls judged"),
+		{
+			name:   "shape: RunLedger flight run with DSSE",
+			inputs: []string{"flight.json"},
+			args: "check flight.json --rules flight.policy.json --attestation flight.dsse.json " +
+				"--public-key flight.pub" + withHTML,
+			prints: "✓ attestation",
+		},
+		checking("shape: 20,000 events, rolling limit", "20k.jsonl", "limits.yaml", "20,000 calls judged"),
 		checking("shape: one JSON array", "200k-array.json", "rules.yaml", judgedAll),
 		checking("shape: CSV", "200k.csv", "rules.yaml", judgedAll),
 		checking("shape: gzip", "200k.jsonl.gz", "rules.yaml", judgedAll),
@@ -143,6 +150,12 @@ func commandJobs() []job {
 			name:   "command: `verify`, ledger",
 			inputs: []string{"ledger.jsonl"},
 			args:   "verify ledger.jsonl",
+			prints: "200,000 records intact",
+		},
+		{
+			name:   "command: `verify`, AgentGuard audit log",
+			inputs: []string{"audit.jsonl"},
+			args:   "verify audit.jsonl",
 			prints: "200,000 records intact",
 		},
 		{
@@ -221,13 +234,6 @@ func commandJobs() []job {
 			inputs: []string{"45.jsonl"},
 			args:   "hook --ledger observed",
 			stdin:  hookEvent,
-		},
-		{
-			name:   "command: `hook`, enforcing",
-			inputs: []string{"45.jsonl"},
-			args:   "hook --mode enforce --ledger enforced",
-			stdin:  hookEvent,
-			prints: `"deny"`,
 		},
 	}
 }

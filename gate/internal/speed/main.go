@@ -2,9 +2,9 @@
 
 // Speed generates inputs and times the built gate as a whole process, in turns
 // with "openssl dgst -sha256" of the same bytes and, where it can do the same
-// work, with conftest. It prints a Markdown table.
+// work, with conftest. It prints the table of docs/performance.md.
 //
-//	go run ./gate/internal/speed [-runs N] [-only REGEXP] [-dir FOLDER]
+//	go run ./gate/internal/speed [-runs N] [-transcripts FOLDER] [-all] [-only REGEXP] [-dir FOLDER]
 package main
 
 import (
@@ -21,17 +21,31 @@ import (
 	"strings"
 )
 
+type options struct {
+	runs                   int
+	all                    bool
+	only, dir, transcripts string
+}
+
 func main() {
-	runs := flag.Int("runs", 7, "how often to run each command; the median counts")
-	only := flag.String("only", "", "run the jobs whose name matches")
-	dir := flag.String("dir", "", "keep the inputs in this folder between runs")
+	var o options
+	flag.IntVar(&o.runs, "runs", 5, "how often to run each command; the median counts")
+	flag.BoolVar(&o.all, "all", false, "also time other shapes of input, every format and every command")
+	flag.StringVar(&o.only, "only", "", "run the jobs whose name matches")
+	flag.StringVar(&o.dir, "dir", "", "keep the inputs in this folder between runs")
+	flag.StringVar(&o.transcripts, "transcripts", "", "also time a check of the real transcripts in this folder")
 	flag.Parse()
-	if err := run(*runs, regexp.MustCompile(*only), *dir); err != nil {
+	if err := run(o); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(runs int, only *regexp.Regexp, dir string) (err error) {
+func run(o options) (err error) {
+	only, err := regexp.Compile(o.only)
+	if err != nil {
+		return err
+	}
+	dir := o.dir
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "gate-speed-"); err != nil {
 			return err
@@ -42,21 +56,35 @@ func run(runs int, only *regexp.Regexp, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	readers, err := b.readerJobs()
+	jobs, err := b.jobs(o)
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Work | MB | Time | Peak memory | Times the floor | Target | conftest |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
-	for _, j := range slices.Concat(targetJobs(), shapeJobs(), formatJobs(), commandJobs(), readers) {
+
+	fmt.Println("| Work | Input, MB | Time, ms | Memory, MB | Times the floor |")
+	fmt.Println("|---|--:|--:|--:|--:|")
+	for _, j := range jobs {
 		if !only.MatchString(j.name) {
 			continue
 		}
-		if err := b.measure(j, runs); err != nil {
+		if err := b.measure(j, o.runs); err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
 	}
 	return nil
+}
+
+func (b *bench) jobs(o options) ([]job, error) {
+	jobs := largeJobs()
+	if o.transcripts != "" {
+		jobs = append(jobs, b.realTranscriptsJob(o.transcripts))
+	}
+	jobs = append(jobs, smallJobs()...)
+	if !o.all {
+		return jobs, nil
+	}
+	readers, err := b.readerJobs()
+	return slices.Concat(jobs, shapeJobs(), formatJobs(), commandJobs(), readers), err
 }
 
 // A bench is the folder that holds the inputs and the built gate, and in which every command runs.
@@ -86,7 +114,7 @@ func (b *bench) gateArgs(args string) []string {
 	return append([]string{b.path("gate")}, strings.Fields(args)...)
 }
 
-// measure prints the job's row.
+// measure prints the job's row, and conftest's if it can do the same.
 func (b *bench) measure(j job, runs int) error {
 	if err := b.generate(j.inputs...); err != nil {
 		return err
@@ -110,17 +138,19 @@ func (b *bench) measure(j job, runs int) error {
 	if err != nil {
 		return err
 	}
-	gate, floor := costs[0], costs[1]
-	var target, conftest string
-	if j.target > 0 {
-		target = fmt.Sprintf("%gx", j.target)
-	}
+	printRow(j.name, size, costs[0], costs[1])
 	if len(costs) > 2 {
-		conftest = fmt.Sprintf("%s, %d MB (%.1fx ours)", costs[2].milliseconds(), costs[2].megabytes, costs[2].over(gate))
+		printRow("the same by conftest", size, costs[2], costs[1])
 	}
-	fmt.Printf("| %s | %.0f | %s | %d MB | %.1fx | %s | %s |\n",
-		j.name, float64(size)/1e6, gate.milliseconds(), gate.megabytes, gate.over(floor), target, conftest)
 	return nil
+}
+
+func printRow(name string, size int64, c, floor cost) {
+	megabytes := "<1"
+	if size >= 1e6 {
+		megabytes = fmt.Sprintf("%.0f", float64(size)/1e6)
+	}
+	fmt.Printf("| %s | %s | %s | %d | %.1f |\n", name, megabytes, c.milliseconds(), c.megabytes, c.over(floor))
 }
 
 // filesOf lists an input's files, by their names in the bench.

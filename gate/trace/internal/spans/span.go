@@ -103,8 +103,8 @@ func (s *span) follows(c *convention) bool {
 	if !v.Exists() {
 		return false
 	}
-	text := textOf(v)
-	return c.values == nil || slices.ContainsFunc(c.values, func(value string) bool { return strings.EqualFold(value, text) })
+	isValue := func(value string) bool { return strings.EqualFold(value, textOf(v)) }
+	return c.values == nil || slices.ContainsFunc(c.values, isValue)
 }
 
 func (s *span) followsAny(markers []convention) bool {
