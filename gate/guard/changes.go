@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentgate/agentgate/attestation/chain"
 	"github.com/agentgate/agentgate/attestation/ledger"
+	"github.com/agentgate/agentgate/gate/internal/pipe"
 	codec "github.com/agentgate/agentgate/gate/ledger"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy/event"
@@ -170,12 +171,14 @@ func (m *memory) readArrived(dir string, files []change, deliver func([]event.Ev
 		LedgerLine: func(link chain.Link, e *event.Event) { lastLinks[e.File] = link },
 	}
 	needsOthers := false
+	judging := pipe.New(deliver) // on another core
 	reading := trace.ReadPart(dir, names, options, func(events []event.Event) {
 		for i := range events {
 			needsOthers = needsOthers || m.needsOtherFiles(&events[i])
 		}
-		deliver(events)
+		judging.Go(func() []event.Event { return events })
 	})
+	judging.Wait()
 	if err := doubtIn(reading); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,12 +18,13 @@ const (
 	ballastBytes = 80 << 20
 )
 
-// ballast counts as live heap. It is never touched, so it takes no real memory.
-var ballast []byte //nolint:unused // only the collector looks at it
+// ballast counts as live heap. It is never touched, so it takes no real memory. A slice
+// would be cleared whenever it lay on a used page; a builder's room never is.
+var ballast strings.Builder
 
 // batchCommands read their input, answer and exit. Servers keep Go's defaults.
 var batchCommands = []string{
-	"action", "add", "attest", "bundle", "check", "diff", "hook", "import", "rules", "scan", "show", "verify",
+	"action", "add", "attest", "bundle", "check", "diff", "export", "hook", "import", "rules", "scan", "show", "verify",
 }
 
 func init() {
@@ -42,7 +44,6 @@ func tune() {
 		return
 	}
 	debug.SetGCPercent(-1)
-	// Made any later, it could lie on used pages, and Go would then clear all of it.
-	ballast = make([]byte, ballastBytes)
+	ballast.Grow(ballastBytes)
 	time.AfterFunc(shortRun, func() { debug.SetGCPercent(20) })
 }
