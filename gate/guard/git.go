@@ -14,13 +14,18 @@ import (
 func trackedByGit(dir, stateDir string) func(pattern string) bool {
 	repo, isInRepository := git.Find(dir)
 	asked := filepath.Join(stateDir, "git.gate-state")
+	lastUntracked := "" // under the writer's lock
 	return func(pattern string) bool {
 		index, err := os.Stat(filepath.Join(repo.Dir, "index"))
 		if !isInRepository || err != nil {
 			return false
 		}
 		question := fmt.Sprint(pattern, " ", index.Size(), index.ModTime().UnixNano())
+		if question == lastUntracked {
+			return false
+		}
 		if before, _ := os.ReadFile(asked); string(before) == question {
+			lastUntracked = question
 			return false
 		}
 		tracked := git.Tracks(dir, pattern)

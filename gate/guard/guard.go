@@ -87,6 +87,8 @@ type Guard struct {
 	// withoutHooks is how far the ledger is known to announce no call to a proxy.
 	withoutHooks atomic.Pointer[fileEnd]
 
+	dirInProject func() string
+
 	keyOnce sync.Once
 	key     redact.Key
 }
@@ -110,6 +112,7 @@ func Open(options Options) (*Guard, error) {
 		KeepFiles: options.KeepFiles, KeepFor: options.KeepFor, KeepBytes: options.KeepBytes,
 		Summarise: g.summarise,
 	}
+	g.dirInProject = sync.OnceValue(func() string { return relativeToProject(dir) })
 	g.writer.Closed = trackedByGit(dir, g.StateDir())
 	g.memoryDir = memoryDirFor(dir, g.StateDir())
 	g.outbox = outboxOf(options.Project)
@@ -157,11 +160,15 @@ func OpenInProject(options Options, from project.Folder, rules string) (*Guard, 
 // nameInProject is the name by which a check at the project's top knows a file of
 // the ledger. Only a waiver's scope depends on it.
 func (g *Guard) nameInProject(file string) string {
-	dir, err := filepath.Rel(project.Root(g.Dir()), g.Dir())
-	if err != nil || dir == "." {
-		dir = g.Dir()
+	return filepath.ToSlash(filepath.Join(g.dirInProject(), filepath.Base(file)))
+}
+
+func relativeToProject(dir string) string {
+	relative, err := filepath.Rel(project.Root(dir), dir)
+	if err != nil || relative == "." {
+		return dir
 	}
-	return filepath.ToSlash(filepath.Join(dir, filepath.Base(file)))
+	return relative
 }
 
 // Wants reports whether the rules in force look at events of this kind.

@@ -66,5 +66,8 @@ func (k KillSwitch) Reset() (removed []string, err error) {
 
 // With returns a switch that is on when either is.
 func (k KillSwitch) With(other KillSwitch) KillSwitch {
-	return KillSwitch{Files: slices.Concat(k.Files, other.Files), Variables: slices.Concat(k.Variables, other.Variables)}
+	return KillSwitch{
+		Files:     slices.Compact(slices.Concat(k.Files, other.Files)), // they are mostly the same
+		Variables: slices.Concat(k.Variables, other.Variables),
+	}
 }

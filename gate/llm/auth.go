@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -104,10 +102,7 @@ func (a *Auth) withhold(response *http.Response) {
 	}
 	body, _ := web.ReadAll(response.Body, maxBodyBytes) // the status says enough
 	_ = response.Body.Close()                           // only read
-	body = bytes.ReplaceAll(body, []byte(a.upstreams), []byte(redact.UnknownSecret))
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	response.ContentLength = int64(len(body))
-	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	setWholeBody(response, bytes.ReplaceAll(body, []byte(a.upstreams), []byte(redact.UnknownSecret)))
 }
 
 // supply puts the upstream's key where the client had put one. It does nothing if a is nil.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -110,12 +111,13 @@ func (x *exchange) admit() *wire.Error {
 	if err != nil {
 		return x.refuse(x.unchecked(err.Error()))
 	}
-	x.model = request.Model
+	x.model = strings.Clone(request.Model) // or it would keep the body
 	x.wantsStream = request.Streams
 	x.sentBytes = len(plain)
 	if refusal := x.screen(request); refusal != nil {
 		return x.refuse(refusal)
 	}
+	x.turn.Release()
 	x.rewrite(request, plain)
 	return x.refuse(x.checkBudget())
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/http/httputil"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -102,8 +103,15 @@ func (x *exchange) receive(response *http.Response, relay *sync.WaitGroup) *wire
 		x.conclude(&wire.Answer{}, len(body), true)
 		return x.upstreamFailure("the upstream's answer cannot be read: " + err.Error())
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	setWholeBody(response, body)
 	return x.conclude(wire.ParseAnswer(x.endpoint, body), 0, false)
+}
+
+// setWholeBody states the body's length, so that it leaves in one write.
+func setWholeBody(response *http.Response, body []byte) {
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 }
 
 // A streamBody is what the relay lets through.

@@ -164,14 +164,20 @@ func (p *peer) shortPrompts() {
 	p.measure(func() { p.finish(p.open(p.URL, chat.request(chat.user(prose(1000))), "Done.")) })
 }
 
-// longHistory replays 80 steps. Each request adds a result of 2 KB, and gets a call.
-func (p *peer) longHistory() {
-	var history []string
-	step := func(id string) string { return chat.call(id, listing) + "," + chat.result(id, code(2000)) }
-	for range 80 {
-		history = append(history, step("call_"+guard.NewID()))
+func step(id string) string { return chat.call(id, listing) + "," + chat.result(id, code(2000)) }
+
+// oldSteps are 200 KB of messages.
+func oldSteps() string {
+	history := chat.user(prose(1000))
+	for len(history) < 200_000 {
+		history += "," + step("call_"+guard.NewID())
 	}
-	old := chat.user(prose(1000)) + "," + strings.Join(history, ",")
+	return history
+}
+
+// longHistory replays the old steps. Each request adds a result of 2 KB, and gets a call.
+func (p *peer) longHistory() {
+	old := oldSteps()
 	id := "call_" + guard.NewID()
 	p.measure(func() {
 		request := chat.request(old, step(id))
@@ -215,14 +221,15 @@ func (p *peer) firstTokens() {
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// openStreams keeps 500 answers open, to prompts of 1 KB, for as long as the benchmark runs.
+// openStreams keeps 500 answers open, to requests of 200 KB, for as long as the benchmark runs.
 func (p *peer) openStreams() {
 	p.answerWith(func(w http.ResponseWriter, r *http.Request) {
 		writePieces(w, chat.frames("Certainly, I will.", "", "")[:2]...)
 		<-r.Context().Done()
 	})
+	old := oldSteps()
 	for range 500 {
-		answer := p.open(p.URL, streamed(chat.request(chat.user(prose(1000)))), "Certainly")
+		answer := p.open(p.URL, streamed(chat.request(old, chat.user(prose(1000)))), "Certainly")
 		p.Cleanup(func() { _ = answer.Close() })
 	}
 	for p.Loop() {

@@ -76,12 +76,17 @@ func (k *Known) Hide(text string) string {
 // HideInJSON is [Known.Hide] for each string in valid JSON. Any other text is taken as it is.
 func (k *Known) HideInJSON(raw string) string {
 	switch {
-	case len(k.texts) == 0:
+	case !slices.ContainsFunc(k.texts, func(known string) bool { return mayHold(raw, known) }):
 		return raw
 	case !event.IsJSON(raw):
 		return k.Hide(raw)
 	}
 	return jsonRedactor{known: k}.redact(raw)
+}
+
+// mayHold reports whether JSON has the text, or may have it behind escapes.
+func mayHold(raw, text string) bool {
+	return strings.Contains(raw, text) || strings.Contains(raw, `\u`) || strings.ContainsAny(text, "\"\\/\b\f\n\r\t")
 }
 
 // markerOfKnown keeps the kind of a shape, so that a rule finds in the ledger what it

@@ -22,9 +22,11 @@ const (
 // would be cleared whenever it lay on a used page; a builder's room never is.
 var ballast strings.Builder
 
-// batchCommands read their input, answer and exit. Servers keep Go's defaults.
+// batchCommands read their input, answer and exit. Servers keep Go's defaults, apart from the
+// proxy, whose requests are each as large as much of its heap.
 var batchCommands = []string{
-	"action", "add", "attest", "bundle", "check", "diff", "export", "hook", "import", "rules", "scan", "show", "verify",
+	"action", "add", "attest", "bundle", "check", "diff", "export", "hook", "import", "proxy", "rules", "scan", "show",
+	"verify",
 }
 
 func init() {

@@ -72,6 +72,13 @@ func (turn *Turn) End() {
 	turn.tracker.anchors.put(turn.whole, turn.conversation)
 }
 
+// Release lets go of the request's text, which would otherwise stay for as long as its answer streams.
+// The turn cannot be screened after that.
+func (turn *Turn) Release() {
+	turn.request = &wire.Request{Endpoint: wire.Endpoint{Format: turn.request.Format}}
+	turn.messages = nil
+}
+
 // Session is the name of the turn's conversation.
 func (turn *Turn) Session() string { return turn.conversation.session }
 
