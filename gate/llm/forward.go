@@ -25,8 +25,11 @@ func (x *exchange) forward() {
 	var relay sync.WaitGroup
 	defer relay.Wait() // also when the reverse proxy panics, as it does to cut the client off
 	var wasSent atomic.Bool
+	body := bytes.NewReader(x.body)
+	x.body = nil
 	proxy := httputil.ReverseProxy{
-		Transport: x.transport, Rewrite: x.address, BufferPool: copyBuffers{}, ErrorLog: log.New(io.Discard, "", 0),
+		Rewrite:   func(r *httputil.ProxyRequest) { x.address(r, body) },
+		Transport: x.transport, BufferPool: copyBuffers{}, ErrorLog: log.New(io.Discard, "", 0),
 		ModifyResponse: func(response *http.Response) error {
 			if failure := x.receive(response, &relay); failure != nil {
 				x.fail(failure)
@@ -47,11 +50,16 @@ func (x *exchange) forward() {
 			}
 		},
 	}
-	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { wasSent.Store(true) }}
+	trace := &httptrace.ClientTrace{WroteRequest: func(wrote httptrace.WroteRequestInfo) {
+		wasSent.Store(true)
+		if wrote.Err == nil {
+			body.Reset(nil) // or it would stay for as long as the answer streams
+		}
+	}}
 	proxy.ServeHTTP(x.w, x.in.WithContext(httptrace.WithClientTrace(x.in.Context(), trace)))
 }
 
-func (x *exchange) address(r *httputil.ProxyRequest) {
+func (x *exchange) address(r *httputil.ProxyRequest, body *bytes.Reader) {
 	if x.isElsewhere {
 		dropCredentials(r.Out)
 	} else {
@@ -64,13 +72,12 @@ func (x *exchange) address(r *httputil.ProxyRequest) {
 		r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip, and undoes it
 	}
 	r.Out.TransferEncoding = nil
-	r.Out.ContentLength = int64(len(x.body))
+	r.Out.ContentLength = body.Size()
 	r.Out.Body = nil
-	if len(x.body) > 0 {
+	if body.Size() > 0 {
 		// Without GetBody, the transport cannot send it a second time.
-		r.Out.Body = io.NopCloser(bytes.NewReader(x.body))
+		r.Out.Body = io.NopCloser(body)
 	}
-	x.body = nil
 }
 
 // receive puts the guard between an answer and the client. The upstream's errors pass as they are.

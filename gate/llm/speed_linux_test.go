@@ -193,6 +193,7 @@ func (p *peer) longStreams() {
 }
 
 // firstTokens asks the model through the peer and directly, in turns, and reports the difference of the medians.
+// That takes an idle machine, so it also reports the CPU time that the peer has used by then.
 func (p *peer) firstTokens() {
 	frames := chat.frames("Certainly, I will.", "", "")
 	hasArrived := make(chan struct{}, 1)
@@ -205,18 +206,24 @@ func (p *peer) firstTokens() {
 		}
 	})
 	waits := map[string][]time.Duration{}
+	var used time.Duration
 	for p.Loop() {
 		for _, url := range []string{p.URL, p.upstream} {
 			request := streamed(chat.request(chat.user(prose(1000))))
+			before := p.cpu()
 			start := time.Now()
 			answer := p.open(url, request, "Certainly")
 			waits[url] = append(waits[url], time.Since(start))
+			if url == p.URL {
+				used += p.cpu() - before
+			}
 			hasArrived <- struct{}{}
 			p.finish(answer)
 		}
 	}
 	median := func(url string) time.Duration { return slices.Sorted(slices.Values(waits[url]))[p.N/2] }
 	p.ReportMetric((median(p.URL)-median(p.upstream)).Seconds()*1000, "added-ms")
+	p.ReportMetric(used.Seconds()*1000/float64(p.N), "cpu-ms/op")
 }
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
