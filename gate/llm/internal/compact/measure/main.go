@@ -1,5 +1,5 @@
 // Measure replays Claude Code's transcripts through compaction, and prints what
-// their input would have cost. docs/compaction.md has the method. It runs
+// their input would have cost. docs/llm-proxy.md has the method. It runs
 // nothing that a transcript holds, and opens no connection.
 package main
 
