@@ -28,7 +28,7 @@ func BenchmarkManyRuns(b *testing.B) {
 			p := newBusyProject(b, runs)
 			for _, args := range []string{"check", "show latest", "export latest", "doctor"} {
 				b.Run(args, func(b *testing.B) {
-					p.measure(b, func() *os.ProcessState { return p.run(b, "", strings.Fields(args)...) })
+					p.measure(b, func() { p.run(b, "", strings.Fields(args)...) })
 				})
 			}
 			b.Run("hook/pack", func(b *testing.B) { p.measureHook(b, "pack:coding-agent") })
@@ -45,6 +45,9 @@ caps: [{calls: 10000000, per: day}, {calls: 100000, per: session}]
 type busyProject struct {
 	top, gate string
 	random    *rand.Rand
+	// These sum up the commands that have run.
+	cpu    time.Duration
+	peakKB int64
 }
 
 func newBusyProject(b *testing.B, runs int) *busyProject {
@@ -92,64 +95,73 @@ func (p *busyProject) addRun(b *testing.B, at time.Time) string {
 	return path
 }
 
-func (p *busyProject) run(b *testing.B, stdin string, args ...string) *os.ProcessState {
+// run returns what the command printed.
+func (p *busyProject) run(b *testing.B, stdin string, args ...string) string {
 	cmd := exec.CommandContext(b.Context(), p.gate, args...)
 	cmd.Dir = p.top
 	cmd.Env = []string{"HOME=" + p.top}
 	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.CombinedOutput()
-	// The doctor finds that nothing is set up. A hook prints nothing unless it objects.
-	isDoctors := args[0] == "doctor" && strings.Contains(string(out), "the ledgers verify")
-	if err != nil && !isDoctors || args[0] == "hook" && len(out) > 0 {
+	// The doctor also finds that nothing is set up.
+	if err != nil && !strings.Contains(string(out), "the ledgers verify") {
 		b.Fatalf("%v: %v\n%.2000s", args, err, out)
 	}
-	return cmd.ProcessState
+	p.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	p.peakKB = max(p.peakKB, int64(usage.Maxrss)) //nolint:unconvert // narrower on 32-bit systems
+	return string(out)
 }
 
-func (p *busyProject) measure(b *testing.B, run func() *os.ProcessState) {
-	var cpu time.Duration
-	var peakKB int64
+func (p *busyProject) measure(b *testing.B, work func()) {
+	p.cpu = 0
+	p.peakKB = 0
 	for b.Loop() {
-		state := run()
-		cpu += state.UserTime() + state.SystemTime()
-		peakKB = max(peakKB, int64(state.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // on 32-bit systems
+		work()
 	}
-	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
-	b.ReportMetric(float64(peakKB)*1024/1e6, "peak-MB")
+	b.ReportMetric(p.cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(float64(p.peakKB)*1024/1e6, "peak-MB")
+}
+
+// hook asks about a call until it may run. On a slow machine, a first reading takes several tries.
+func (p *busyProject) hook(b *testing.B, rules string) {
+	message := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":%q,"tool_use_id":"toolu_%x",`+
+		`"tool_name":"Bash","tool_input":{"command":"go test ./%[2]x && git status"}}`, p.top, p.random.Uint64())
+	objection := p.run(b, message, "hook", "--mode", "enforce", "--rules", rules)
+	if strings.Contains(objection, "the reading goes on") {
+		p.hook(b, rules)
+	} else if objection != "" {
+		b.Fatal(objection)
+	}
 }
 
 func (p *busyProject) measureHook(b *testing.B, rules string) {
-	hook := func(b *testing.B) *os.ProcessState {
-		message := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":%q,"tool_use_id":"toolu_%x",`+
-			`"tool_name":"Bash","tool_input":{"command":"go test ./%[2]x && git status"}}`, p.top, p.random.Uint64())
-		return p.run(b, message, "hook", "--mode", "enforce", "--rules", rules)
-	}
 	b.Run("first", func(b *testing.B) {
-		p.measure(b, func() *os.ProcessState {
+		p.measure(b, func() {
 			caches, _ := filepath.Glob(filepath.Join(p.top, project.RunsDir+".state", "guard-*"))
 			for _, cache := range caches {
 				succeed(b, os.RemoveAll(cache))
 			}
-			return hook(b)
+			p.hook(b, rules)
 		})
 	})
-	hook(b)
-	b.Run("unchanged", func(b *testing.B) { p.measure(b, func() *os.ProcessState { return hook(b) }) })
+	p.hook(b, rules)
+	p.hook(b, rules) // which finds the file that the one before has begun
+	b.Run("unchanged", func(b *testing.B) { p.measure(b, func() { p.hook(b, rules) }) })
 	var older []string
 	b.Run("comes", func(b *testing.B) {
-		p.measure(b, func() *os.ProcessState {
+		p.measure(b, func() {
 			older = append(older, p.addRun(b, time.Now().Add(-time.Hour)))
-			return hook(b)
+			p.hook(b, rules)
 		})
 	})
 	b.Run("goes", func(b *testing.B) {
-		p.measure(b, func() *os.ProcessState {
+		p.measure(b, func() {
 			if len(older) == 0 {
 				b.Skip("give -benchtime a count, so that as many go as have come")
 			}
 			succeed(b, os.Remove(older[0]))
 			older = older[1:]
-			return hook(b)
+			p.hook(b, rules)
 		})
 	})
 }
