@@ -55,6 +55,7 @@ func (r *Result) readAndJudge(c *Config, rules *policy.Rules) *trace.Reading {
 	p := &judging{config: c, commits: r.Commits, batches: new(trace.Pool)}
 	p.judge = policy.NewJudge(rules, policy.Options{
 		Permissions: c.Permissions, NoPreviews: c.NoPreviews, AllEffects: c.Watch != nil || r.Commits != nil,
+		ManyPreviews: c.ManyPreviews,
 	})
 	options := c.readOptions()
 	options.Wants = p.wants(rules)

@@ -81,6 +81,8 @@ type Config struct {
 
 	Name       string // of the run, for reports
 	NoPreviews bool
+	// ManyPreviews keeps the arguments of as many calls as the HTML report can list.
+	ManyPreviews bool
 	// Progress is told how many bytes have been read so far.
 	Progress func(bytes int64)
 	Watch    Watcher

@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/agentgate/agentgate/gate/setting"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -19,7 +20,29 @@ func (c *Config) commandLine(command string) redact.Text {
 		}
 		words = append(words, shellWord(pattern))
 	}
-	for _, s := range slices.Concat(c.RangeSettings(), c.Settings()) {
+	words = append(words, flagWords(slices.Concat(c.RangeSettings(), c.Settings()))...)
+	return redact.Join(words, " ")
+}
+
+// ShowCommand is the "gate show" that gives the receipt of a run among c's events, or of the one file that they
+// are. It is zero if no command can, as for standard input or the runs behind commits.
+func (c *Config) ShowCommand(run string) redact.Text {
+	isElsewhere := c.CommitRange != "" || c.Repository != nil || c.Trusted != nil
+	if isElsewhere || slices.Contains(c.Events, "-") || strings.HasPrefix(run, "-") {
+		return redact.Text{}
+	}
+	words := []redact.Text{redact.Const("gate show"), shellWord(run)}
+	if !slices.Equal(c.Events, []string{run}) {
+		for _, pattern := range c.Events {
+			words = append(words, redact.Const("--events"), shellWord(pattern))
+		}
+	}
+	return redact.Join(append(words, flagWords(setting.Named(c.PolicySettings(), "rules", "permissions"))...), " ")
+}
+
+func flagWords(settings []Setting) []redact.Text {
+	var words []redact.Text
+	for _, s := range settings {
 		for _, value := range s.Get() {
 			words = append(words, shellWord("--"+s.Name))
 			if s.Value != "" {
@@ -27,7 +50,7 @@ func (c *Config) commandLine(command string) redact.Text {
 			}
 		}
 	}
-	return redact.Join(words, " ")
+	return words
 }
 
 // ReproduceFromInputs makes Reproduce name the files that were read, since no

@@ -203,6 +203,18 @@ func (r *Result) Failed() *Stage {
 	return nil
 }
 
+// Damage returns the stage that shows the evidence to be unreadable, incomplete or altered, or nil. The counts
+// are then in doubt. A lack of calls fails a check, but is no damage.
+func (r *Result) Damage() *Stage {
+	for stage := range r.Stages.All() {
+		onlyLacksCalls := stage == &r.Stages.Input && r.NoCalls
+		if stage.Status == Failed && stage != &r.Stages.Policy && !onlyLacksCalls {
+			return stage
+		}
+	}
+	return nil
+}
+
 // Fails reports whether a finding is among the reasons why the policy stage failed.
 func (r *Result) Fails(f *policy.Finding) bool {
 	if f.Unmapped && f.ClearedBy == nil && r.Judgement.CoversNoCall() {

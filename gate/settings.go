@@ -3,6 +3,7 @@ package gate
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/pem"
 	"errors"
 	"math"
 	"slices"
@@ -143,11 +144,20 @@ func isKeyText(value string) bool { return attestation.IsPEM(value) || strings.C
 // mayBePrivate also knows the private form of a log's key, which has one line.
 func mayBePrivate(value string) bool { return isKeyText(value) || strings.Contains(value, "PRIVATE") }
 
+// isOnlyPublic reports PEM text with nothing but one public key, which a command may repeat.
+func isOnlyPublic(value string) bool {
+	block, _ := pem.Decode([]byte(value))
+	if block == nil || block.Type != "PUBLIC KEY" {
+		return false
+	}
+	return strings.TrimSpace(string(pem.EncodeToMemory(block))) == strings.TrimSpace(value)
+}
+
 // withoutKeyText does not repeat what may be a private key, pasted by mistake.
 func withoutKeyText(values []string, hide func(string) bool) []string {
 	shown := slices.Clone(values)
 	for i, value := range shown {
-		if hide(value) {
+		if hide(value) && !isOnlyPublic(value) {
 			shown[i] = "KEY.pub"
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/agentgate/agentgate/policy/agents"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/internal/ruleset"
+	"github.com/agentgate/agentgate/policy/redact"
 )
 
 // actionsKnown in [event.Args.Known] says that pruning left whole all that the
@@ -17,6 +18,22 @@ const actionsKnown = "(actions)"
 // ActionsOf says what a call did, taken as a session of its own. It parses the
 // call's command each time.
 func ActionsOf(e *event.Event) action.Effects { return actionsBy(action.Of, callOf(e), e) }
+
+// maxPartBytes is as much of a statement as a report quotes.
+const maxPartBytes = 240
+
+// PartOfCommand quotes the statement of a shell call from which one of its actions comes. It is zero for any other call.
+func PartOfCommand(e *event.Event, name, paramsJSON string) redact.Text {
+	call := callOf(e)
+	call.Args = redact.StoredJSON(call.Args) // whole, since half a secret is no longer recognised
+	part := redact.String(action.Locate(call, name, paramsJSON)).OneLine().String()
+	if len(part) <= maxPartBytes {
+		return redact.String(part)
+	}
+	// A statement's program is at its start, and its target mostly at its end.
+	end := strings.ToValidUTF8(part[len(part)-maxPartBytes/2:], "")
+	return redact.String(redact.Clip(part, maxPartBytes/2) + end)
+}
 
 // actionsOf is [ActionsOf] with the repeats within the call, if they matter to the rules.
 func (r *Rules) actionsOf(call action.Call, e *event.Event) action.Effects {

@@ -23,6 +23,8 @@ type Options struct {
 	Today time.Time
 	// AllActs gives every call that may not pass its [Call.Act], however long the run.
 	AllActs bool
+	// ManyPreviews keeps the arguments of as many calls as a large page can list.
+	ManyPreviews bool
 	// AllEffects works out what each call did, even if no rule names an action.
 	AllEffects bool
 	// ResultsFollow tells a [Live] that it gets the result of each call that it lets run, before the

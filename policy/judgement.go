@@ -64,6 +64,9 @@ type Finding struct {
 	Ran      int    `json:"ran,omitzero"`
 	Sessions int    `json:"sessions"` // that have one of the calls
 	Examples []Call `json:"examples"` // the earliest
+	// Failed counts those among Ran that failed, and Faked those that a dry run answered.
+	Failed int `json:"-"`
+	Faked  int `json:"-"`
 
 	waivers  []int   // by their index
 	sessions []int32 // by their number
@@ -98,6 +101,12 @@ func (f *Finding) AddCall(outcome event.Outcome, approvers []redact.Text) {
 	f.Count++
 	if outcome.HasRun() {
 		f.Ran++
+	}
+	switch outcome {
+	case event.Failed:
+		f.Failed++
+	case event.Faked:
+		f.Faked++
 	}
 	for _, name := range approvers {
 		if len(f.ApprovedBy) < approversPerFinding && !slices.Contains(f.ApprovedBy, name) {
@@ -187,9 +196,15 @@ const (
 // Calls yields every judged call with its finding, in the order of judging.
 // Calls that passed have a finding too, without reasons.
 func (j *Judgement) Calls() iter.Seq2[Call, *Finding] {
+	return j.CallsWhere(func(int, *Finding) bool { return true })
+}
+
+// CallsWhere is [Judgement.Calls] for those that are chosen by their ordinal and finding. The others cost little.
+func (j *Judgement) CallsWhere(isChosen func(seq int, f *Finding) bool) iter.Seq2[Call, *Finding] {
 	return func(yield func(Call, *Finding) bool) {
 		for n := range j.judged() {
-			if !yield(j.call(n), j.nodeOf(n).finding) {
+			f := j.nodeOf(n).finding
+			if isChosen(int(j.judge.journal.Entry(n).Seq), f) && !yield(j.call(n), f) {
 				return
 			}
 		}

@@ -33,6 +33,7 @@ type previews struct {
 	options Options
 	byEntry map[int]*preview
 	count   int
+	extra   int // under [Options.ManyPreviews]
 	details map[*ruleset.Rule]int
 }
 
@@ -48,16 +49,42 @@ func (p *previews) add(entry int, e *event.Event, node *verdictNode, a *assess.A
 	if mayBeListed || p.options.AllActs {
 		p.of(entry).addDraft(e, a)
 	}
-	if !mayBeListed {
+	switch {
+	case mayBeListed:
+		p.count++
+		node.previews++
+	case p.options.ManyPreviews && p.extra < maxPreviews:
+		p.extra++
+	default:
 		return
 	}
-	p.count++
-	node.previews++
 	if !p.options.NoPreviews {
 		p.of(entry).args = redact.Preview(e.Args)
 		p.of(entry).detail = detailOf(a.Hits)
-		p.of(entry).excerpts = a.Excerpts(e)
+		p.of(entry).excerpts = append(commandExcerpts(e, a.Hits), a.Excerpts(e)...)
 	}
+}
+
+// maxCommandExcerpts are few, since each costs a pass over the command.
+const maxCommandExcerpts = 3
+
+// commandExcerpts are the parts of a long command from which the actions come that rules fired on.
+func commandExcerpts(e *event.Event, hits []assess.DetailedHit) []assess.Excerpt {
+	if len(e.Args.JSON) < shownPreviewBytes {
+		return nil
+	}
+	var excerpts []assess.Excerpt
+	for _, h := range hits {
+		if h.Action == "" || !h.Objects() && !h.IsNotice() || len(excerpts) == maxCommandExcerpts {
+			continue
+		}
+		part := PartOfCommand(e, h.Action, h.Params)
+		isListed := slices.ContainsFunc(excerpts, func(x assess.Excerpt) bool { return x.Text == part })
+		if !part.IsZero() && !isListed {
+			excerpts = append(excerpts, assess.Excerpt{Rule: h.Rule, Text: part})
+		}
+	}
+	return excerpts
 }
 
 // addDraft keeps what a waiver of the call must name.
@@ -118,7 +145,11 @@ func (p *preview) hideSecretOf(hit assess.DetailedHit) {
 }
 
 func (p *previews) wantsDetail(rule *ruleset.Rule) bool {
-	return p.details[rule] < examplesPerFinding && !p.options.NoPreviews
+	most := examplesPerFinding
+	if p.options.ManyPreviews {
+		most = maxPreviews
+	}
+	return p.details[rule] < most && !p.options.NoPreviews
 }
 
 // addDetail keeps what tipped a rule across calls.

@@ -38,7 +38,7 @@ func verdictMenu(query url.Values, last choice) menu {
 		choice{Value: "refused", Label: "refused"},
 		choice{Value: "approval", Label: "needs approval"},
 		choice{Value: "unchecked", Label: "unchecked"},
-		choice{Value: "unmapped", Label: "no rule"},
+		choice{Value: "unmapped", Label: "unmapped"},
 		last)
 }
 

@@ -15,8 +15,6 @@ import (
 const (
 	stepsPerPage  = 200
 	writesPerPage = 50
-	// receiptRows is the length of a receipt's tables, until all rows are asked for.
-	receiptRows = 12
 )
 
 // A runHead stands above each of a run's pages.
@@ -41,8 +39,6 @@ type runContent struct {
 	*runHead
 	Tab      string
 	Sections []document.Section
-	// HasMore means that a table was cut.
-	HasMore bool
 	// Words and Verdict filter a timeline.
 	Words   string
 	Verdict menu
@@ -88,17 +84,10 @@ func showReceipt(v *visit) error {
 	if err != nil {
 		return err
 	}
-	rows := receiptRows
-	if v.request.URL.Query().Get("rows") == "all" {
-		rows = document.AllRows
-	}
 	// What needs a look comes first, under the advice.
-	sections := slices.Concat(view.ReviewSections(head.Receipt, rows), view.DoneSections(head.Receipt, rows))
-	isCut := func(s document.Section) bool { return s.More > 0 }
-	return drawRun(v, runContent{
-		runHead: head, Tab: "Receipt", Sections: sections,
-		HasMore: rows == receiptRows && slices.ContainsFunc(sections, isCut),
-	})
+	sections := slices.Concat(
+		view.ReviewSections(head.Receipt, document.AllRows), view.DoneSections(head.Receipt, document.AllRows))
+	return drawRun(v, runContent{runHead: head, Tab: "Receipt", Sections: sections})
 }
 
 func showWrites(v *visit) error {

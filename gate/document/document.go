@@ -65,7 +65,26 @@ type Section struct {
 	Diff []redact.Text
 	// More counts the rows, or the lines of the diff, that were left out.
 	More int
+	// Brief, unless it is 0, is how many rows are enough at first. A page folds the others away, and
+	// text and Markdown leave them out.
+	Brief int
+	// Rest, unless it is zero, is a command that lists what was left out.
+	Rest redact.Text
 }
+
+// inBrief leaves out the rows that a page would fold away.
+func (s *Section) inBrief() *Section {
+	brief := *s
+	if s.Brief > 0 {
+		shown, more := words.First(s.Rows, s.Brief)
+		brief.Rows = shown
+		brief.More += more
+	}
+	return &brief
+}
+
+// Folded counts the rows beyond [Section.Brief].
+func (s *Section) Folded() int { return len(s.Rows) - len(s.inBrief().Rows) }
 
 func (s *Section) hasList() bool { return len(s.Checks)+len(s.Rows)+len(s.Diff) > 0 }
 

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/agentgate/agentgate/gate/internal/markdown"
+	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
 )
 
@@ -19,6 +20,7 @@ func (d *Document) writeMarkdown(w io.Writer) error {
 
 // AddTo writes the section as Markdown.
 func (s *Section) AddTo(page *markdown.Page) {
+	s = s.inBrief()
 	if !s.Title.IsZero() {
 		page.Paragraph("### %s", s.Title)
 	}
@@ -39,7 +41,14 @@ func (s *Section) AddTo(page *markdown.Page) {
 			page.Line("%s", markdown.Code(line))
 		}
 	}
-	if s.hasList() {
+	switch {
+	case !s.hasList():
+	case s.More > 0 && !s.Rest.IsZero():
+		page.End(0, "row")
+		page.Paragraph("… and %s: %s", words.Count(s.More, "more row"), markdown.Code(s.Rest))
+	case len(s.Diff) > 0:
+		page.End(s.More, "line")
+	default:
 		page.End(s.More, "row")
 	}
 }

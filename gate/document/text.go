@@ -27,6 +27,7 @@ func (d *Document) writeText(w io.Writer, colour bool) error {
 
 // Print writes the section as text.
 func (s *Section) Print(p *terminal.Printer) {
+	s = s.inBrief()
 	if !s.Title.IsZero() {
 		p.Blank()
 		p.Styled(terminal.Bold, s.Title)
@@ -43,8 +44,12 @@ func (s *Section) Print(p *terminal.Printer) {
 	for _, line := range s.Diff {
 		p.Styled(DiffStyle(line), indented(line))
 	}
-	if s.More > 0 {
+	switch {
+	case s.More == 0:
+	case s.Rest.IsZero():
 		p.Line("  … and %s more", words.Number(s.More))
+	default:
+		p.Print(terminal.Plain, redact.Sprintf("  … and %s more: ", words.Number(s.More)), s.Rest)
 	}
 }
 

@@ -73,7 +73,7 @@ func findingAnnotation(level string, j *policy.Judgement, f *policy.Finding) ann
 	a := annotation{
 		level: level,
 		Place: f.Examples[0].Place,
-		title: redact.Sprintf("%s: %s (%s)", f.Name(), phrase.Standing(f), words.Count(f.Count, "call")),
+		title: redact.Sprintf("%s: %s (%s)", phrase.Heading(f), phrase.Standing(f), words.Count(f.Count, "call")),
 		lines: []redact.Text{phrase.Reasons(f.Ruling), redact.Sprintf("Rule: %s", phrase.Rules(f.Ruling))},
 	}
 	for _, remark := range phrase.OfFinding(f) {

@@ -32,16 +32,7 @@ type Approval struct {
 	event.Place
 }
 
-// someCalls are calls of one finding, of which the first is at the place given.
-type someCalls struct {
-	*policy.Finding
-	at      event.Place
-	example func() redact.Text
-	// first are the earliest of the calls, where the run is held in memory.
-	first []*record
-}
-
-func (r *Receipt) addNotices(calls someCalls) {
+func (r *Receipt) addNotices(calls *someCalls) {
 	for i, reason := range calls.Notices {
 		isSameRule := func(other policy.Reason) bool { return other.Rule == reason.Rule }
 		if slices.ContainsFunc(calls.Notices[:i], isSameRule) {
@@ -54,19 +45,20 @@ func (r *Receipt) addNotices(calls someCalls) {
 		case len(r.Notices) < maxItems:
 			r.Notices = append(r.Notices, &Notice{
 				Rule: reason.Rule, Text: reason.Text, Severity: reason.Severity,
-				Count: calls.Count, Example: calls.example(), Place: calls.at,
+				Count: calls.Count, Example: calls.first[0].example(), Place: calls.first[0].Place,
 			})
 		}
 	}
 }
 
-func (r *Receipt) addApproval(calls someCalls) {
+func (r *Receipt) addApproval(calls *someCalls) {
 	if calls.Verdict != policy.Approval && !calls.Approved || len(r.Approvals) == maxItems {
 		return
 	}
 	a := &Approval{
 		Name: calls.Name(), Status: "missing", ApprovedBy: slices.Concat(calls.ApprovedBy, calls.ClearedBy),
-		Text: phrase.People(calls.Finding), Count: calls.Count, Example: calls.example(), Place: calls.at,
+		Text: phrase.People(calls.Finding), Count: calls.Count,
+		Example: calls.first[0].example(), Place: calls.first[0].Place,
 	}
 	switch {
 	case calls.Approved || len(calls.ClearedBy) > 0:

@@ -1,67 +1,73 @@
 package history
 
 import (
-	"maps"
 	"slices"
-	"strings"
-	"sync/atomic"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/gate"
-	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
-	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
-// A Collector draws up a receipt from events as they pass, without keeping them.
+// heldRecords is how many of the latest events a [Collector] holds at least, and how many earlier calls that
+// still wait for their result.
+const heldRecords = 2500
+
+// A Collector draws up the receipt of a check as its events pass. It reads them as [Load] does, but
+// holds only some: the others go into the receipt early, and their verdicts follow at the end.
 type Collector struct {
-	receipt                   Receipt
-	files, commands, failures itemCounter
-	risks                     riskList
-	agents                    map[string]bool
-	sessions                  map[event.SessionKey]*ending
-	hasGoal                   atomic.Bool // Wants is called from other goroutines
-	finished                  bool
+	loader  *loader
+	builder *receiptBuilder
+	config  *gate.Config
+	receipt *Receipt // nil until it is asked for
 }
 
-// An ending is how a session stands after its last call.
-type ending struct {
-	untested   bool // files changed since the tests last passed
-	lastFailed bool
-}
-
-// Watch returns a collector for the check that c is about to run. Under
-// NoPreviews it returns nil, since a receipt is made of argument text.
+// Watch returns a collector for the check that c is about to run, and has that keep what the HTML report
+// lists. Under NoPreviews it returns nil, since a receipt is made of argument text.
 func Watch(c *gate.Config) *Collector {
 	if c.NoPreviews {
 		return nil
 	}
-	collector := newCollector()
+	collector := &Collector{loader: newLoader(keepAll), builder: newReceiptBuilder(), config: c}
 	c.Watch = collector
+	c.ManyPreviews = true
 	return collector
 }
 
-func newCollector() *Collector {
-	return &Collector{
-		files:    newItemCounter(maxItems),
-		commands: newItemCounter(maxItems),
-		failures: newItemCounter(maxItems),
-		risks:    riskList{byKey: map[riskKey]*Risk{}},
-		agents:   map[string]bool{},
-		sessions: map[event.SessionKey]*ending{},
+func keepAll(*event.Event) bool { return true }
+
+// Wants implements [gate.Watcher].
+func (c *Collector) Wants(kind event.Kind) bool { return c.loader.Wants(kind) }
+
+// See implements [gate.Watcher].
+func (c *Collector) See(e policy.Assessed) {
+	c.loader.See(e)
+	if len(c.loader.records) == 3*heldRecords {
+		c.makeRoom()
 	}
 }
 
-// Wants implements [gate.Watcher].
-func (c *Collector) Wants(kind event.Kind) bool {
-	return kind == event.FileChange || kind == event.Command || kind == trace.Opening && !c.hasGoal.Load()
+func (c *Collector) makeRoom() {
+	older, latest := c.loader.records[:2*heldRecords], c.loader.records[2*heldRecords:]
+	waiting := 0
+	for _, rec := range older {
+		if rec.awaitsReply() {
+			waiting++
+		}
+	}
+	var held []*record
+	for _, rec := range older {
+		if rec.awaitsReply() && waiting <= heldRecords {
+			held = append(held, rec)
+			continue
+		}
+		if rec.awaitsReply() {
+			waiting--
+		}
+		c.builder.addStep(rec)
+	}
+	c.loader.keepOnly(append(held, latest...))
 }
-
-// See implements [gate.Watcher].
-func (c *Collector) See(e policy.Assessed) { c.add(&record{Event: *e.Event, effects: effectsOf(e)}) }
 
 // Receipt returns the receipt, with the verdicts of the check that was watched.
 // A nil collector has none.
@@ -69,149 +75,47 @@ func (c *Collector) Receipt(checked *gate.Result) *Receipt {
 	if c == nil {
 		return nil
 	}
-	if c.finished {
-		return &c.receipt
+	if c.receipt != nil {
+		return c.receipt
 	}
-	c.receipt.Counts = checked.Counts
-	c.risks.settle(checked.Judgement)
-	if checked.Judgement != nil {
-		for _, f := range slices.Concat(checked.Judgement.Findings, checked.Judgement.Noted) {
-			first := f.Examples[0]
-			c.addFinding(someCalls{Finding: f, at: first.Place, example: func() redact.Text { return first.Preview }})
+	run := c.loader.finish(checked)
+	c.builder.addSteps(run)
+	if j := checked.Judgement; j != nil {
+		c.addVerdicts(j, slices.Concat(run.records, run.texts))
+	}
+	c.builder.receipt.Counts = checked.Counts
+	c.builder.failures.others = checked.Failed() != nil
+	c.receipt = c.builder.finish(checked, c.showCommand())
+	return c.receipt
+}
+
+// addVerdicts makes do with what the judge has kept of a call that is no longer held.
+func (c *Collector) addVerdicts(j *policy.Judgement, held []*record) {
+	bySeq := map[int]*record{}
+	for _, rec := range held {
+		if rec.finding != nil {
+			bySeq[rec.Seq] = rec
 		}
 	}
-	return c.finish(checked)
-}
-
-func (c *Collector) addFinding(calls someCalls) {
-	c.risks.addFinding(calls.Finding, calls.Count, calls.at, calls.example)
-	c.receipt.addNotices(calls)
-	c.receipt.addApproval(calls)
-}
-
-func (c *Collector) add(r *record) {
-	if r.Kind.IsReserved() {
-		return
+	c.builder.risks.settle(j)
+	for _, rec := range held {
+		c.builder.addVerdict(rec)
 	}
-	c.receipt.cover(r.Time)
-	switch r.Kind {
-	case event.Prompt:
-		if !c.hasGoal.Load() && !r.IsOfSubagent() {
-			c.receipt.Goal = r.summary()
-			c.hasGoal.Store(!c.receipt.Goal.IsZero())
-		}
-	case event.FileChange:
-		c.addChange(r, gjson.Get(r.Args.JSON, "path").Str, redact.Name(gjson.Get(r.Args.JSON, "change").Str))
-	case event.Command:
-		c.addCall(asShellCall(r))
-	case event.ToolCall:
-		c.addCall(r)
+	isMissing := func(seq int, f *policy.Finding) bool {
+		return isRemarkable(f) && bySeq[seq] == nil && c.loader.seenAgain[seq] == nil
+	}
+	for call, finding := range j.CallsWhere(isMissing) {
+		c.builder.addVerdict(recordOf(call, finding))
 	}
 }
 
-// asShellCall lets a receipt read the command of "gate record" as it reads an
-// agent's: for what it touched, its risks, and whether it ran the tests.
-func asShellCall(command *record) *record {
-	call := &record{Event: command.Event}
-	call.Kind = event.ToolCall
-	call.Tool = "Shell"
-	call.Args = event.Args{JSON: gjson.Get(command.Args.JSON, "{command}").Raw}
-	call.effects = new(policy.ActionsOf(&call.Event))
-	call.failure = redact.Sprintf("exit status %s", redact.Name(gjson.Get(command.Args.JSON, "exit_status").Raw))
-	return call
-}
-
-func (c *Collector) endingOf(r *record) *ending {
-	key := r.SessionKey()
-	end := c.sessions[key]
-	if end == nil {
-		end = new(ending)
-		c.sessions[event.SessionKey(strings.Clone(string(key)))] = end
+// showCommand is zero unless one run of "gate show" covers all that was checked.
+func (c *Collector) showCommand() redact.Text {
+	if events := c.config.Events; len(events) == 1 && isRegularFile(events[0]) {
+		return c.config.ShowCommand(events[0])
 	}
-	return end
-}
-
-var changeWords = map[action.How]redact.Text{
-	action.Wrote:   redact.Const("written"),
-	action.Edited:  redact.Const("edited"),
-	action.Deleted: redact.Const("deleted"),
-	action.Removed: redact.Const("deleted"),
-	action.Filled:  redact.Const("moved here"),
-}
-
-func (c *Collector) addCall(call *record) {
-	if first := call.SameAs(); first != nil && c.sessions[event.SessionKey(first.Session)] != nil {
-		c.countOutcome(call) // the rest is known from the call's first line
-		return
+	if sessions := c.builder.sessionList; len(sessions) == 1 {
+		return c.config.ShowCommand(sessions[0].name.String())
 	}
-	if call.Actor != "" && len(c.agents) < maxItems && !c.agents[call.Actor] {
-		c.agents[strings.Clone(call.Actor)] = true
-	}
-	c.countOutcome(call)
-	if command := call.effects.Command; command != "" {
-		c.commands.add(command, call.Place, redact.String(string(call.Outcome)), call.summary)
-	}
-	for _, touch := range call.effects.Touches {
-		if touch.How.Changes() && call.mayHaveActed() {
-			c.addChange(call, touch.Path, changeWords[touch.How])
-		}
-	}
-	end := c.endingOf(call)
-	end.lastFailed = call.Outcome == event.Failed
-	mayHavePassed := call.Outcome == event.Ran || call.Outcome == ""
-	for _, a := range call.effects.Actions {
-		if a.Name == action.TestRun && mayHavePassed && !a.Params.Flag("masked") {
-			end.untested = false
-		}
-	}
-	c.risks.addActions(call)
-}
-
-func (c *Collector) countOutcome(call *record) {
-	switch call.Outcome {
-	case event.Failed:
-		c.receipt.Failed++
-		c.failures.add(call.Tool+call.Args.JSON, call.Place, call.failure, call.toolAndSummary)
-	case event.Denied:
-		c.receipt.Blocked++
-	case event.Faked:
-		c.receipt.Faked++
-	}
-}
-
-func (c *Collector) addChange(r *record, path string, how redact.Text) {
-	path = r.inProject(path)
-	if strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, "/dev/") {
-		return
-	}
-	// The recorder lists changed files when all else is over, which says nothing of their order.
-	if r.Kind == event.ToolCall {
-		c.endingOf(r).untested = true
-	} else if item := c.files.byKey[path]; item != nil {
-		item.Note = how // git confirms a change that is already counted
-		return
-	}
-	c.files.add(path, r.Place, how, func() redact.Text { return shorten(path) })
-}
-
-func (c *Collector) finish(checked *gate.Result) *Receipt {
-	c.finished = true
-	r := &c.receipt
-	r.Sessions = len(c.sessions)
-	r.Files = c.files.Items
-	r.Commands = c.commands.Items
-	r.Failures = c.failures.Items
-	r.Risks = c.risks.sorted()
-	slices.SortStableFunc(r.Notices, func(a, b *Notice) int { return b.Severity.Rank() - a.Severity.Rank() })
-	for _, agent := range slices.Sorted(maps.Keys(c.agents)) {
-		r.Agents = append(r.Agents, redact.Name(agent))
-	}
-	var worst ending
-	for _, end := range c.sessions {
-		worst.untested = worst.untested || end.untested
-		worst.lastFailed = worst.lastFailed || end.lastFailed
-	}
-	r.Checklist = r.checklist(worst)
-	r.Recommendation = r.advise(damageIn(checked), worst)
-	return r
+	return redact.Text{}
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,6 +26,8 @@ type Comparison struct {
 	Removed     int          `json:"removed"`
 	Changed     int          `json:"changed"`
 	Differences []Difference `json:"differences"`
+	// FailedStage is as in a [Receipt], for either run.
+	FailedStage redact.Text `json:"failed_stage,omitzero"`
 }
 
 // A Difference is a call that was added (no A), removed (no B) or changed.
@@ -49,6 +52,9 @@ const (
 // those, on calls of the same tool.
 func Compare(a, b *Run) *Comparison {
 	c := &Comparison{A: a.Name, B: b.Name}
+	if damage := cmp.Or(a.Damage(), b.Damage()); damage != nil {
+		c.FailedStage = redact.String(damage.Name)
+	}
 	byTool := aligner{
 		key:       func(call *record) string { return call.Tool },
 		matched:   c.addPair,

@@ -180,12 +180,16 @@ func (x *Index) Receipts(ctx context.Context, indexed []*IndexedRun) []*Receipt 
 		run := runOf(&rec.Event)
 		run.records = append(run.records, rec)
 	}
+	for _, rec := range all.texts {
+		if run := runOf(&rec.Event); run != nil {
+			run.texts = append(run.texts, rec)
+		}
+	}
 	receipts := make([]*Receipt, len(indexed))
 	for i, entry := range indexed {
 		run := runs[entry.ID]
 		run.checked = all.checked
 		receipts[i] = run.Receipt()
-		receipts[i].Counts = entry.Counts // which include the verdicts on results
 	}
 	return receipts
 }
@@ -227,7 +231,7 @@ type draft struct {
 }
 
 func (x *indexer) Wants(kind event.Kind) bool {
-	return x.lister.Wants(kind) || kind == event.Prompt || kind == event.FileChange
+	return x.lister.Wants(kind) || kind == event.Prompt || kind == event.FileChange || kind.IsReply()
 }
 
 func (x *indexer) See(e policy.Assessed) {
@@ -238,7 +242,7 @@ func (x *indexer) See(e policy.Assessed) {
 	}
 	d := x.drafts[entry]
 	if d == nil {
-		d = &draft{IndexedRun: IndexedRun{Entry: entry}, risks: riskList{byKey: map[riskKey]*Risk{}}}
+		d = &draft{IndexedRun: IndexedRun{Entry: entry}, risks: riskList{withoutExamples: true}}
 		x.drafts[entry] = d
 	}
 	if !slices.Contains(d.files, e.File) {
@@ -252,7 +256,12 @@ func (x *indexer) See(e policy.Assessed) {
 		rec = asShellCall(rec)
 	}
 	if rec.Kind == event.ToolCall {
-		d.risks.addActions(rec)
+		d.risks.addCall(rec)
+	}
+	if rec.Kind.IsReply() {
+		rec.secrets = newReply(e.Event).secrets
+		d.risks.addSecrets(rec)
+		return
 	}
 	d.text.add(rec.searchLine())
 }
@@ -266,7 +275,6 @@ func (x *indexer) takeVerdicts(j *policy.Judgement) {
 		return
 	}
 	hashes := map[*policy.Finding]uint64{}
-	noExample := func() redact.Text { return redact.Text{} }
 	for seq, finding := range j.BySeq() {
 		d := x.drafts[x.bySeq[seq]]
 		if d == nil {
@@ -276,7 +284,9 @@ func (x *indexer) takeVerdicts(j *policy.Judgement) {
 			hashes[finding] = rulingHash(finding.Ruling)
 		}
 		d.rulings += hashes[finding]
-		d.risks.addFinding(finding, 1, event.Place{}, noExample)
+		if finding.Verdict != policy.Pass {
+			d.risks.addVerdict(&record{Event: event.Event{Seq: seq}, finding: finding})
+		}
 	}
 }
 
@@ -284,7 +294,7 @@ func (d *draft) finish() *IndexedRun {
 	run := d.IndexedRun
 	run.ID = RunID(run.key)
 	run.text = d.text.finish(run.Name, run.Folder)
-	for _, risk := range d.risks.byKey {
+	for _, risk := range d.risks.finish() {
 		if risk.Severity.Rank() > run.Risk.Rank() {
 			run.Risk = risk.Severity
 		}

@@ -39,7 +39,7 @@ func (l *Listing) Damage() *gate.Stage {
 	if !l.Hint.IsZero() {
 		return nil
 	}
-	return damageIn(l.checked)
+	return l.checked.Damage()
 }
 
 // List finds the runs in c's events.

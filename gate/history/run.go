@@ -20,8 +20,10 @@ type Run struct {
 
 	checked *gate.Result
 	records []*record // in order of time
-	// texts are the results and responses that were judged. They count, but are no steps.
+	// texts count, but are no steps: results and responses that pass, and what the ledger says it left out.
 	texts []*record
+	// command is as in a [Receipt].
+	command redact.Text
 }
 
 // Steps describes each of the run's events, in order of time.
@@ -34,7 +36,7 @@ func (r *Run) Steps() []*Step {
 }
 
 // Damage returns the stage that shows the run's files to be unreadable or altered, or nil.
-func (r *Run) Damage() *gate.Stage { return damageIn(r.checked) }
+func (r *Run) Damage() *gate.Stage { return r.checked.Damage() }
 
 // Checked is the check that the run was read in. Its counts may cover other runs too.
 func (r *Run) Checked() *gate.Result { return r.checked }
@@ -50,55 +52,86 @@ func (r *Run) Files() []string {
 	return files
 }
 
-// damageIn passes over a lack of calls: that fails a check, but leaves a run
-// sound enough to look at.
-func damageIn(checked *gate.Result) *gate.Stage {
-	for stage := range checked.Stages.All() {
-		onlyLacksCalls := stage == &checked.Stages.Input && checked.NoCalls
-		if stage.Status == gate.Failed && stage != &checked.Stages.Policy && !onlyLacksCalls {
-			return stage
-		}
-	}
-	return nil
-}
-
 func (r *Run) calls() []*record {
 	return slices.DeleteFunc(slices.Clone(r.records), func(rec *record) bool { return rec.Kind != event.ToolCall })
 }
 
 // load judges all of c's events, so that limits see every call, and keeps some.
 func load(ctx context.Context, c gate.Config, keep func(*event.Event) bool) *Run {
-	l := &loader{keep: keep, calls: map[callKey]*record{}, seenAgain: map[int]*record{}}
+	l := newLoader(keep)
 	c.Watch = l
-	checked := gate.Check(ctx, c)
-	for _, early := range l.earlyReplies {
-		if call := l.callOf(early.key); call != nil {
-			call.conclude(early.reply)
-		}
-	}
-	if checked.Judgement != nil {
-		l.takeVerdicts(checked.Judgement)
-	}
-	// A reader is better served by the recorded order unless every step has a time.
-	if !slices.ContainsFunc(l.records, func(rec *record) bool { return rec.Time.IsZero() }) {
-		slices.SortStableFunc(l.records, func(a, b *record) int { return a.Time.Compare(b.Time) })
-	}
-	return &Run{checked: checked, records: l.records, texts: l.judgedTexts(checked.Judgement)}
+	return l.finish(gate.Check(ctx, c))
 }
 
 // A loader watches a check, and keeps the events that pass its test.
 type loader struct {
 	keep    func(*event.Event) bool
 	records []*record // in order of their ordinals
-	texts   []int     // the ordinals of the results and responses that pass the test
+	texts   []text    // the same
 	// calls has the latest call with each id, among the records that are indexed.
 	// That is put off until a reply comes, so events without any pay nothing.
 	calls   map[callKey]*record
 	indexed int
 	// seenAgain has the calls that a second line shows too, by that line's ordinal.
 	seenAgain map[int]*record
-	// earlyReplies came before their calls, as they can in separate files.
+	// earlyReplies came before their calls, as they can in separate files, or have none.
 	earlyReplies []earlyReply
+}
+
+// A text is an event that may be judged, and is too large or too dull to keep.
+type text struct {
+	seq int
+	// session is empty for a line that speaks for every session of its file.
+	session event.SessionKey
+}
+
+func newLoader(keep func(*event.Event) bool) *loader {
+	return &loader{keep: keep, calls: map[callKey]*record{}, seenAgain: map[int]*record{}}
+}
+
+// keepOnly forgets the other records, and the texts so far.
+func (l *loader) keepOnly(records []*record) {
+	l.records = records
+	l.texts = nil
+	l.indexed = 0
+	clear(l.calls)
+}
+
+func (l *loader) finish(checked *gate.Result) *Run {
+	run := &Run{checked: checked}
+	for _, early := range l.earlyReplies {
+		if call := l.callOf(early.key); call != nil {
+			call.conclude(early.reply)
+		} else if len(early.secrets) > 0 {
+			e := event.Event{Kind: event.Result, Tool: early.tool, Session: string(early.key.session), Place: early.at}
+			run.texts = append(run.texts, &record{Event: e, effects: noEffects, secrets: early.secrets})
+		}
+	}
+	run.records = l.records
+	if checked.Judgement != nil {
+		l.takeVerdicts(checked.Judgement)
+		run.addTexts(l.judgedTexts(checked.Judgement))
+	}
+	// A reader is better served by the recorded order unless every step has a time.
+	if !slices.ContainsFunc(run.records, func(rec *record) bool { return rec.Time.IsZero() }) {
+		slices.SortStableFunc(run.records, func(a, b *record) int { return a.Time.Compare(b.Time) })
+	}
+	return run
+}
+
+// addTexts makes a step of each result or response that the rules have something to say about.
+func (r *Run) addTexts(texts []*record) {
+	steps := len(r.records)
+	for _, rec := range texts {
+		if isRemarkable(rec.finding) && !rec.Kind.IsReserved() {
+			r.records = append(r.records, rec)
+		} else {
+			r.texts = append(r.texts, rec)
+		}
+	}
+	if len(r.records) > steps {
+		slices.SortFunc(r.records, func(a, b *record) int { return a.Seq - b.Seq })
+	}
 }
 
 type callKey struct {
@@ -109,7 +142,9 @@ type callKey struct {
 func keyOf(e *event.Event) callKey { return callKey{session: e.SessionKey(), id: e.ID} }
 
 type earlyReply struct {
-	key callKey
+	key  callKey
+	tool string
+	at   event.Place
 	reply
 }
 
@@ -119,31 +154,54 @@ func (l *loader) See(e policy.Assessed) {
 	if first := e.SameAs(); first != nil {
 		if call := l.callOf(callKey{session: event.SessionKey(first.Session), id: first.ID}); call != nil {
 			l.seenAgain[e.Seq] = call
+			// The first front cannot tell a proxy's refusal or fake from the tool's own answer.
+			if e.Outcome == event.Denied || e.Outcome == event.Faked {
+				call.Outcome = e.Outcome
+			}
 			return
 		}
 	}
-	if e.Kind.IsReply() && e.ID != "" {
+	if e.Kind.IsReply() {
 		l.takeReply(e.Event)
 	}
 	switch {
-	case e.Kind.IsReserved() || !l.keep(e.Event):
-	case e.Kind == event.Result || e.Kind == event.Response:
-		l.texts = append(l.texts, e.Seq)
+	case e.Kind == event.LeftOut && e.Session == "":
+		l.texts = append(l.texts, text{seq: e.Seq})
+	case e.Kind.IsReserved() && e.Kind != event.LeftOut, !l.keep(e.Event):
+	case e.Kind == event.Result || e.Kind == event.Response || e.Kind == event.LeftOut:
+		l.addText(e.Event)
 	default:
 		l.records = append(l.records, &record{Event: *e.Event, effects: effectsOf(e), class: e.Class})
 	}
 }
 
-// judgedTexts makes records of what the judge has kept, since the texts themselves may be large. j may be nil.
+func (l *loader) addText(e *event.Event) {
+	t := text{seq: e.Seq}
+	if last := len(l.texts) - 1; last >= 0 && l.texts[last].session == e.SessionKey() {
+		t.session = l.texts[last].session
+	} else {
+		t.session = event.SessionKey(strings.Clone(string(e.SessionKey())))
+	}
+	l.texts = append(l.texts, t)
+}
+
+// judgedTexts makes records of what the judge has kept, since the texts themselves may be large.
 func (l *loader) judgedTexts(j *policy.Judgement) []*record {
-	if j == nil || len(l.texts) == 0 {
-		return nil
+	find := func(seq int) (int, bool) {
+		return slices.BinarySearchFunc(l.texts, seq, func(t text, seq int) int { return t.seq - seq })
+	}
+	isKept := func(seq int, _ *policy.Finding) bool {
+		_, isKept := find(seq)
+		return isKept
 	}
 	var texts []*record
-	for call, finding := range j.Calls() {
-		if _, isKept := slices.BinarySearch(l.texts, call.Seq); isKept {
-			e := event.Event{Kind: event.Result, Place: call.Place, Args: event.TextArgs(call.Preview.String())}
-			texts = append(texts, &record{Event: e, effects: noEffects, finding: finding, approvers: call.ApprovedBy})
+	for call, finding := range j.CallsWhere(isKept) {
+		rec := recordOf(call, finding)
+		i, _ := find(call.Seq)
+		rec.Session = string(l.texts[i].session)
+		isInFile := func(other *record) bool { return other.File == rec.File }
+		if rec.Session != "" || slices.ContainsFunc(l.records, isInFile) {
+			texts = append(texts, rec)
 		}
 	}
 	return texts
@@ -152,16 +210,21 @@ func (l *loader) judgedTexts(j *policy.Judgement) []*record {
 func (l *loader) takeReply(e *event.Event) {
 	if call := l.callOf(keyOf(e)); call != nil {
 		call.conclude(newReply(e))
-	} else if l.keep(e) {
+		return
+	}
+	if !l.keep(e) {
+		return
+	}
+	if answer := newReply(e); e.ID != "" || len(answer.secrets) > 0 {
 		// Clone, or the key would hold on to the whole output.
 		key := callKey{session: event.SessionKey(strings.Clone(string(e.SessionKey()))), id: strings.Clone(e.ID)}
-		l.earlyReplies = append(l.earlyReplies, earlyReply{key: key, reply: newReply(e)})
+		l.earlyReplies = append(l.earlyReplies, earlyReply{key: key, tool: strings.Clone(e.Tool), at: e.Place, reply: answer})
 	}
 }
 
 func (l *loader) callOf(key callKey) *record {
 	for _, rec := range l.records[l.indexed:] {
-		if rec.Kind == event.ToolCall {
+		if rec.Kind == event.ToolCall && rec.ID != "" {
 			l.calls[keyOf(&rec.Event)] = rec
 		}
 	}

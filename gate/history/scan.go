@@ -110,7 +110,7 @@ func (s *Survey) dropPreviews() {
 
 func countsAndRisks(r *Receipt) *Receipt {
 	return &Receipt{
-		Span: r.Span, Sessions: r.Sessions, Agents: r.Agents, Risks: r.Risks,
+		Span: r.Span, Sessions: r.Sessions, Agents: r.Agents, Risks: r.Risks, FailedStage: r.FailedStage,
 		Counts: r.Counts, Failed: r.Failed, Blocked: r.Blocked, Faked: r.Faked,
 	}
 }
@@ -147,7 +147,7 @@ func (s *Survey) countPassedOver(skipped []trace.Skipped) {
 }
 
 func (s *Survey) findStuck(calls []*record) {
-	failures := newItemCounter(len(calls))
+	failures := itemCounter{unbounded: true}
 	for _, call := range calls {
 		if call.Outcome == event.Failed {
 			text := call.toolAndSummary()

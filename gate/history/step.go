@@ -49,6 +49,11 @@ type record struct {
 	// outputBytes is the size of a call's result, and failure its start if the call failed.
 	outputBytes int
 	failure     redact.Text
+	hasReply    bool
+	// secrets are the kinds that its result holds.
+	secrets []string
+	// isSecondHand means that its text is the judge's preview: see [recordOf].
+	isSecondHand bool
 }
 
 // noEffects is shared, and never changed.
@@ -61,11 +66,12 @@ type reply struct {
 	outcome event.Outcome
 	bytes   int
 	start   redact.Text // empty if the call ran
+	secrets []string    // their kinds
 }
 
 func newReply(e *event.Event) reply {
 	text := e.Args.Text()
-	r := reply{outcome: e.Outcome, bytes: len(text)}
+	r := reply{outcome: e.Outcome, bytes: len(text), secrets: redact.KindsIn(text)}
 	if e.Outcome != event.Ran {
 		text = cmp.Or(gjson.Get(e.Args.JSON, "error").Str, text)
 		r.start = shorten(text).OneLine().Clip(maxErrorBytes)
@@ -77,9 +83,36 @@ func newReply(e *event.Event) reply {
 func (r *record) conclude(answer reply) {
 	r.Outcome = cmp.Or(r.Outcome, answer.outcome)
 	r.outputBytes = max(r.outputBytes, answer.bytes)
+	r.hasReply = true
+	for _, kind := range answer.secrets {
+		if !slices.Contains(r.secrets, kind) {
+			r.secrets = append(r.secrets, kind)
+		}
+	}
 	if r.Outcome == event.Failed {
 		r.failure = cmp.Or(answer.start, r.failure)
 	}
+}
+
+// awaitsReply reports a call whose result may yet say whether it failed, or why.
+func (r *record) awaitsReply() bool {
+	return r.Kind == event.ToolCall && r.ID != "" && !r.hasReply && (r.Outcome == "" || r.Outcome == event.Failed)
+}
+
+// detached has what an example needs of a call, and does not hold on to the input around it.
+func (r *record) detached() *event.Event {
+	return &event.Event{
+		Tool: strings.Clone(r.Tool), Args: event.Args{JSON: strings.Clone(r.Args.JSON), Partial: r.Args.Partial},
+		Cwd: strings.Clone(r.Cwd), Workdir: strings.Clone(r.Workdir), Branch: strings.Clone(r.Branch),
+	}
+}
+
+func isTestRun(a action.Action) bool { return a.Name == action.TestRun }
+
+// passesTests reports a call that ran tests whose failure would have shown, and did not fail.
+func (r *record) passesTests() bool {
+	counts := func(a action.Action) bool { return isTestRun(a) && !a.Params.Flag("masked") }
+	return (r.Outcome == event.Ran || r.Outcome == "") && slices.ContainsFunc(r.effects.Actions, counts)
 }
 
 func (r *record) step() *Step {
@@ -108,7 +141,7 @@ func (r *record) ruling() *policy.Ruling {
 // summary is what the event is about, or else its arguments.
 func (r *record) summary() redact.Text {
 	subject := r.subject()
-	if subject == "" && (r.Kind == event.ToolCall || r.Args.JSON != "") {
+	if subject == "" && !r.isSecondHand && (r.Kind == event.ToolCall || r.Args.JSON != "") {
 		return redact.Preview(r.Args).Clip(maxSummaryBytes)
 	}
 	return shorten(subject)
@@ -119,7 +152,7 @@ func (r *record) subject() string {
 	switch {
 	case r.Kind == event.Command:
 		return gjson.Get(r.Args.JSON, "command").Str
-	case r.Kind != event.ToolCall:
+	case r.Kind != event.ToolCall, r.isSecondHand:
 		return r.Args.Text()
 	case r.effects.Command != "":
 		return r.effects.Command

@@ -6,12 +6,12 @@ import (
 	"github.com/agentgate/agentgate/policy/event"
 )
 
-// WriteTotals add up a run's writes, by what became of them. A call that failed
-// counts as real, since it was tried.
+// WriteTotals add up a run's writes, by what became of them.
 type WriteTotals struct {
 	Faked   Totals `json:"faked"`
 	Real    Totals `json:"real"`
 	Blocked Totals `json:"blocked"`
+	Failed  Totals `json:"failed"`
 }
 
 // Totals count calls by what they do.
@@ -32,13 +32,15 @@ func (t Totals) Calls() int { return t.Created + t.Changed + t.Deleted + t.Sent 
 // TotalsOf adds up what [Run.Writes] returned.
 func TotalsOf(writes []Write) *WriteTotals {
 	none := Totals{Spent: "0"}
-	all := &WriteTotals{Faked: none, Real: none, Blocked: none}
+	all := &WriteTotals{Faked: none, Real: none, Blocked: none, Failed: none}
 	for _, w := range writes {
 		switch w.Outcome {
 		case event.Faked:
 			all.Faked.add(w)
 		case event.Denied:
 			all.Blocked.add(w)
+		case event.Failed:
+			all.Failed.add(w)
 		default:
 			all.Real.add(w)
 		}

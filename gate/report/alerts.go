@@ -164,7 +164,7 @@ func (l *alertList) addCalls(findings []*policy.Finding, failing bool) {
 }
 
 func (l *alertList) addCall(call policy.Call, f *policy.Finding, fails bool) {
-	parts := []redact.Text{redact.Sprintf("%s: %s: ", f.Name(), phrase.Standing(f)), phrase.Reasons(f.Ruling)}
+	parts := []redact.Text{redact.Sprintf("%s: %s: ", phrase.Heading(f), phrase.Standing(f)), phrase.Reasons(f.Ruling)}
 	if !call.Detail.IsZero() {
 		parts = append(parts, redact.Sprintf(" (%s)", call.Detail))
 	}

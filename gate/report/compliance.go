@@ -154,7 +154,7 @@ func assess(r *gate.Result) *assessment {
 		Overall:     overall,
 		Summary:     summaryOf(articles),
 		Sections:    articles,
-		Reproduce:   reproduce(r),
+		Reproduce:   r.Reproduce,
 	}
 }
 

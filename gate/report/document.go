@@ -21,7 +21,7 @@ func WriteDocument(w io.Writer, d *document.Document) error {
 		Assets:  NewAssets("", "", "form-action 'none'"),
 		Title:   d.Title,
 		Version: redact.String(gate.Version()),
-		Body:    &pageDocument{Document: &document.Document{Sections: d.Sections}, Rest: redact.Const("--format json")},
+		Body:    &pageDocument{Document: &document.Document{Sections: d.Sections}, InJSON: true},
 	})
 	if err != nil {
 		return err

@@ -20,8 +20,8 @@ import (
 
 const (
 	maxHTMLBytes = 4_500_000
-	// htmlRows is how many calls the page lists. Other tables get a share of it.
-	htmlRows = 1000
+	// htmlRows to a list are more than would fit.
+	htmlRows = 20_000
 )
 
 var (
@@ -46,6 +46,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"time":      words.Time,
 		"percent":   words.Percent,
 		"diffStyle": document.DiffStyle,
+		"brief":     func() int { return briefRows },
+		"minus":     func(a, b int) int { return a - b },
 		"stack":     chart.Stack,
 		"tone":      func(s terminal.Style) string { return toneClasses[s] },
 	}).Parse(pageSource + documentSource + partsSource))
@@ -75,9 +77,9 @@ func hashSource(text string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// writeHTML draws with ever fewer rows until the page is small enough.
+// writeHTML leaves rows out only if the page is full. It then draws with ever fewer, until it is small enough.
 func writeHTML(w io.Writer, r *gate.Result, options Options) error {
-	for rows := htmlRows; ; rows /= 2 {
+	for rows := htmlRows; ; {
 		html, err := DrawHTML(pageTemplate(), newPage(r, options.Receipt, rows))
 		if err != nil {
 			return err
@@ -86,6 +88,9 @@ func writeHTML(w io.Writer, r *gate.Result, options Options) error {
 			_, err = io.WriteString(w, string(html))
 			return err
 		}
+		const margin = 0.9
+		rows = min(rows, strings.Count(string(html), "\n")) // since each row has a line
+		rows = int(float64(rows) * margin * maxHTMLBytes / float64(len(html)))
 	}
 }
 

@@ -76,7 +76,7 @@ func writeJUnit(w io.Writer, r *gate.Result, _ Options) error {
 		suite.Properties.Rules.Value = junitText(rules)
 	}
 	for _, stage := range shownStages(r) {
-		suite.addStage(stage)
+		suite.addStage(stage.Stage)
 	}
 	findings, more := words.First(r.AllFindings(), junitFindings)
 	for _, f := range findings {

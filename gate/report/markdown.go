@@ -18,12 +18,15 @@ const (
 	// job summary (1 MiB), with room for what the Action adds.
 	maxMarkdownBytes = 45_000
 	markdownRows     = 20
+	// maxMarkdownCommand is the most of that for the command, in which a shell may have expanded a glob.
+	maxMarkdownCommand = 30_000
 )
 
 var statusEmoji = map[gate.Status]redact.Text{
 	gate.Passed: redact.Const("✅"),
 	gate.Failed: redact.Const("❌"),
 	gate.Absent: redact.Const("➖"),
+	qualified:   redact.Const("⚠️"),
 }
 
 // A markdownReport is being written with at most so many rows to a table.
@@ -55,7 +58,7 @@ func writeMarkdown(w io.Writer, r *gate.Result, options Options) error {
 			m.unmappedTools()
 		}
 		m.inputs()
-		m.Paragraph("Reproduce it locally: %s", markdown.Code(reproduce(r)))
+		m.command()
 		if m.Len() < maxMarkdownBytes || rows == 0 {
 			_, err := io.WriteString(w, m.String())
 			return err
@@ -63,23 +66,30 @@ func writeMarkdown(w io.Writer, r *gate.Result, options Options) error {
 	}
 }
 
+// command is whole or left out, since a part of it would check something else.
+func (m *markdownReport) command() {
+	if len(m.result.Reproduce.String()) > maxMarkdownCommand {
+		m.Paragraph("The command that reproduces this names too many files to fit here. The HTML report has it.")
+		return
+	}
+	m.Paragraph("Reproduce it locally:")
+	m.CodeBlock("sh", m.result.Reproduce)
+}
+
 func placeInCode(at event.Place) markdown.Inline { return markdown.Code(redact.Place(at)) }
 
 func (m *markdownReport) heading(link redact.Text) {
 	r := m.result
-	status := gate.Passed
-	if r.Failed() != nil {
-		status = gate.Failed
-	} else if r.NothingChecked() {
-		status = gate.Absent
-	}
 	title := markdown.Format("agentgate")
 	if !r.Name.IsZero() {
 		title = markdown.Format("agentgate · %s", r.Name)
 	}
-	m.Paragraph("## %s %s: %s", statusEmoji[status], title, headline(r))
+	m.Paragraph("## %s %s: %s", statusEmoji[lookOf(r)], title, headline(r))
 	if r.Judgement != nil {
 		m.Paragraph("%s. Rules: %s.", phrase.Tally(r.Counts), markdown.Code(rulesUsed(r)))
+	}
+	if warning := doubt(r); !warning.IsZero() {
+		m.Paragraph("%s **%s**", statusEmoji[qualified], warning)
 	}
 	if !link.IsZero() {
 		m.Paragraph("%s", markdown.Link("Download the full report", link))
@@ -89,12 +99,11 @@ func (m *markdownReport) heading(link redact.Text) {
 func (m *markdownReport) stages() {
 	m.Table(markdown.Left("Stage"), markdown.Left("Status"), markdown.Left(""))
 	for _, stage := range shownStages(m.result) {
-		lines := []markdown.Inline{markdown.Text(stage.Summary.Clip(400))}
-		notes, _ := words.First(stage.Notes, m.rows)
-		for _, note := range notes {
+		lines := []markdown.Inline{markdown.Text(stage.summary.Clip(400))}
+		for _, note := range firstNotes(stage.Stage, m.rows) {
 			lines = append(lines, markdown.Format("Note: %s", note))
 		}
-		status := markdown.Format("%s %s", statusEmoji[stage.Status], stage.Status)
+		status := markdown.Format("%s %s", statusEmoji[stage.look], stage.Status)
 		m.Row(markdown.Format("%s", stage.Name), status, markdown.Join(lines, "<br>"))
 	}
 	m.End(0, "stage")
@@ -131,7 +140,7 @@ func (m *markdownReport) findings() {
 
 func (m *markdownReport) finding(f *policy.Finding) {
 	call := f.Examples[0]
-	about := markdown.Format("**%s** at %s", f.Name(), placeInCode(call.Place))
+	about := markdown.Format("**%s** at %s", phrase.Heading(f), placeInCode(call.Place))
 	if !call.Preview.IsZero() {
 		about = markdown.Format("%s<br>%s", about, markdown.Code(call.Preview.Clip(200)))
 	}
@@ -176,7 +185,7 @@ func (m *markdownReport) limits() {
 func (m *markdownReport) tools() {
 	m.Paragraph("### By tool")
 	m.Table(markdown.Left("Tool"),
-		markdown.Right("Calls"), markdown.Right("Pass"), markdown.Right("Approval"), markdown.Right("Refused"))
+		markdown.Right("Calls"), markdown.Right("Pass"), markdown.Right("Need approval"), markdown.Right("Refused"))
 	tools, more := words.First(m.result.Judgement.Tools, m.rows)
 	for _, t := range tools {
 		m.Row(markdown.Code(t.Tool),
@@ -196,7 +205,7 @@ func (m *markdownReport) unmappedTools() {
 		names = append(names, markdown.Format("%s", words.Count(more, "more tool")))
 	}
 	if len(names) > 0 {
-		m.Paragraph("**Tools no rule covers:** %s", markdown.Join(names, ", "))
+		m.Paragraph("**Unmapped tools, which no rule covers:** %s", markdown.Join(names, ", "))
 	}
 }
 

@@ -16,8 +16,10 @@ import (
 type page struct {
 	Assets                           Assets
 	Name, Headline, Command, Version redact.Text
-	Failed                           bool
-	Stages                           []pageStage
+	Look                             gate.Status
+	// Doubt is the warning beside the counts, if their evidence failed.
+	Doubt  redact.Text
+	Stages []pageStage
 	// Verdicts is nil if nothing was judged.
 	Verdicts   *pageVerdicts
 	Commits    *pageDocument
@@ -28,39 +30,45 @@ type page struct {
 
 type pageDocument struct {
 	*document.Document
-	// Rest is the command or flag that shows the rows which are left out.
-	Rest redact.Text
+	// InJSON means that --format json has the rows which are left out.
+	InJSON bool
 }
 
 type pageStage struct {
 	Name, Mark, Summary redact.Text
-	Status              gate.Status
+	Status, Look        gate.Status
 	Problems            list[pageProblem]
 	Notes               list[redact.Text]
 }
 
 type pageProblem struct{ Place, Cause, Fix redact.Text }
 
+// briefRows of a long list are in view at first. The others are folded away.
+const briefRows = 20
+
+// newPage has at most so many rows in each list.
 func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 	p := &page{
 		Assets:     NewAssets("", pageScript, "form-action 'none'"),
 		Name:       r.Name,
 		Headline:   headline(r),
-		Command:    reproduce(r),
+		Command:    r.Reproduce,
 		Version:    redact.String(r.Version),
-		Failed:     r.Failed() != nil,
-		Evidence:   newPageEvidence(r, rows/4),
+		Look:       lookOf(r),
+		Doubt:      doubt(r),
+		Evidence:   newPageEvidence(r, rows),
 		Compliance: &pageDocument{Document: complianceDocument(r)},
 	}
 	for _, stage := range shownStages(r) {
-		p.Stages = append(p.Stages, newPageStage(stage, rows/20))
+		p.Stages = append(p.Stages, newPageStage(stage, rows/10))
 	}
-	if files := changedFiles(r, rows/4); len(files.Rows) > 0 {
+	if files := changedFiles(r, rows); len(files.Rows) > 0 {
+		files.Brief = briefRows
 		commits := &document.Document{Title: redact.Const("Commits"), Sections: []document.Section{files}}
-		p.Commits = &pageDocument{Document: commits, Rest: redact.Const("--format json")}
+		p.Commits = &pageDocument{Document: commits, InJSON: true}
 	}
 	if r.Bundle != nil {
-		p.Bundle = &pageDocument{Document: bundleDocument(r, rows/4), Rest: redact.Const("--format json")}
+		p.Bundle = &pageDocument{Document: bundleDocument(r, rows), InJSON: true}
 	}
 	if r.Judgement != nil {
 		p.Verdicts = newPageVerdicts(r, receipt, rows)
@@ -68,7 +76,7 @@ func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 	return p
 }
 
-func newPageStage(stage *gate.Stage, rows int) pageStage {
+func newPageStage(stage shownStage, rows int) pageStage {
 	problem := func(p redact.Problem) pageProblem {
 		shown := pageProblem{Cause: p.Cause, Fix: p.Fix}
 		if p.File != "" {
@@ -78,8 +86,9 @@ func newPageStage(stage *gate.Stage, rows int) pageStage {
 	}
 	return pageStage{
 		Name:     redact.String(stage.Name),
-		Mark:     statusMarks[stage.Status],
-		Summary:  stage.Summary,
+		Mark:     statusMarks[stage.look],
+		Summary:  stage.summary,
+		Look:     stage.look,
 		Status:   stage.Status,
 		Problems: listOf(stage.Problems, rows+1, problem),
 		Notes:    listOf(stage.Notes, rows, unchanged),
@@ -96,6 +105,12 @@ type pageEvidence struct {
 	AllPermissions bool
 	Chains         list[pageChain]
 	Attested       *pageAttestation
+}
+
+// Folded counts the rows that are out of view at first.
+func (e pageEvidence) Folded() int {
+	return max(0, len(e.Inputs.Items)-briefRows) + max(0, len(e.Skipped.Items)-briefRows) +
+		max(0, len(e.Chains.Items)-briefRows)
 }
 
 type pageInput struct {

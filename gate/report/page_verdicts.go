@@ -24,14 +24,14 @@ type pageVerdicts struct {
 	First, Last time.Time
 	Limits      []pageLimit
 	Findings    list[pageFinding]
-	// Listed of the Flagged calls have a row of their own.
-	Listed, Flagged   int
-	Baseline, Receipt *pageDocument
-	Timeline          pageTimeline
-	Usage             list[pageUsage]
-	Tools             list[policy.ToolCounts]
-	Rules             list[pageRuleUse]
-	IdleRules         int
+	// Listed of the Flagged calls, which are those of all findings, have a row of their own. Bare of those lack arguments.
+	Listed, Flagged, Bare int
+	Baseline, Receipt     *pageDocument
+	Timeline              pageTimeline
+	Usage                 list[pageUsage]
+	Tools                 list[policy.ToolCounts]
+	Rules                 list[pageRuleUse]
+	IdleRules             int
 }
 
 type pageLimit struct {
@@ -99,29 +99,31 @@ func newPageVerdicts(r *gate.Result, receipt *history.Receipt, rows int) *pageVe
 		Besides:  redact.String(phrase.Besides(j.Counts)),
 		First:    j.First,
 		Last:     j.Last,
-		Flagged:  j.Counts.Approval + j.Counts.Refused,
 		Timeline: newPageTimeline(&j.Timeline),
-		Usage:    listOf(fullestFirst, rows/20, newPageUsage),
-		Tools:    listOf(j.Tools, rows/4, unchanged),
+		Usage:    listOf(fullestFirst, rows/100, newPageUsage),
+		Tools:    listOf(j.Tools, rows, unchanged),
 		Rules:    listOf(j.Rules, rows, newPageRuleUse),
 	}
 	for _, limit := range r.Limits {
 		v.Limits = append(v.Limits, newPageLimit(limit))
 	}
 	v.addFindings(r, rows)
+	if receipt == nil {
+		v.Bare = 0 // no arguments were asked for
+	}
 	for _, use := range j.Rules {
 		if use.Examined == 0 {
 			v.IdleRules++
 		}
 	}
 	if r.Baseline != nil {
-		d := &document.Document{Title: redact.Const("Baseline"), Sections: []document.Section{sinceBaseline(r, rows/4)}}
-		v.Baseline = &pageDocument{Document: d, Rest: redact.Const("--format json")}
+		d := &document.Document{Title: redact.Const("Baseline"), Sections: []document.Section{sinceBaseline(r, rows)}}
+		v.Baseline = &pageDocument{Document: d, InJSON: true}
 	}
 	if receipt != nil {
 		d := &document.Document{Title: redact.Const("What the agent did")}
-		d.Add(view.ReceiptSections(receipt, rows/20)...)
-		v.Receipt = &pageDocument{Document: d, Rest: redact.Const("gate show --timeline")}
+		d.Add(view.ReceiptSections(receipt, rows)...)
+		v.Receipt = &pageDocument{Document: d}
 	}
 	return v
 }
@@ -143,31 +145,50 @@ const (
 	maxOpenCalls    = 10
 )
 
-// addFindings shares the rows out among the findings.
 func (v *pageVerdicts) addFindings(r *gate.Result, rows int) {
-	findings, more := words.First(r.AllFindings(), rows/4)
+	all := r.AllFindings()
+	findings, more := words.First(all, rows/4)
 	v.Findings.More = more
-	listed := 0
-	for i, f := range findings {
-		share := (rows - listed) / (len(findings) - i)
-		shown := newPageFinding(r.Judgement, f, share)
-		calls := len(shown.Calls.Items)
-		shown.Fails = r.Fails(f)
-		shown.Open = shown.Fails && (i == 0 || i < maxOpenFindings && calls <= maxOpenCalls)
-		v.Findings.Items = append(v.Findings.Items, shown)
-		listed += calls
-		if f.Verdict != policy.Pass {
-			v.Listed += calls
+	for _, f := range all {
+		v.Flagged += f.Count
+	}
+	shares := shareOut(rows, findings)
+	calls := map[*policy.Finding][]policy.Call{}
+	hasRoom := func(_ int, f *policy.Finding) bool { return len(calls[f]) < shares[f] }
+	for call, f := range r.Judgement.CallsWhere(hasRoom) {
+		calls[f] = append(calls[f], call)
+		v.Listed++
+		if call.Preview.IsZero() {
+			v.Bare++
 		}
+	}
+	for i, f := range findings {
+		shown := newPageFinding(r.Judgement, f, calls[f])
+		shown.Fails = r.Fails(f)
+		shown.Open = shown.Fails && (i == 0 || i < maxOpenFindings && f.Count <= maxOpenCalls)
+		v.Findings.Items = append(v.Findings.Items, shown)
 	}
 }
 
-func newPageFinding(j *policy.Judgement, f *policy.Finding, rows int) pageFinding {
-	calls := listOf(f.Examples, rows, func(call policy.Call) pageCall { return newPageCall(j, call) })
-	calls.More = f.Count - len(calls.Items)
+// shareOut gives each finding as many rows as the others, and what a small one does not need to the large ones.
+func shareOut(rows int, findings []*policy.Finding) map[*policy.Finding]int {
+	shares := map[*policy.Finding]int{}
+	smallestFirst := slices.SortedStableFunc(slices.Values(findings), func(a, b *policy.Finding) int {
+		return a.Count - b.Count
+	})
+	for i, f := range smallestFirst {
+		shares[f] = min(f.Count, rows/(len(findings)-i))
+		rows -= shares[f]
+	}
+	return shares
+}
+
+func newPageFinding(j *policy.Judgement, f *policy.Finding, listed []policy.Call) pageFinding {
+	calls := listOf(listed, len(listed), func(call policy.Call) pageCall { return newPageCall(j, call) })
+	calls.More = f.Count - len(listed)
 	rule := func(reason policy.Reason) pageRule { return newPageRule(reason.Rule, reason.Place) }
 	shown := pageFinding{
-		Name:      f.Name(),
+		Name:      phrase.Heading(f),
 		Badge:     redact.String(phrase.Standing(f)),
 		Why:       phrase.Reasons(f.Ruling),
 		Noticed:   len(f.Notices) > 0,
@@ -196,7 +217,7 @@ func newPageCall(j *policy.Judgement, call policy.Call) pageCall {
 		Place:   redact.Place(call.Place),
 		ID:      call.ID,
 		Actor:   call.Actor,
-		Outcome: redact.String(string(call.Outcome)),
+		Outcome: phrase.Outcome(call.Outcome),
 		Preview: call.Preview,
 		Detail:  call.Detail,
 		Time:    call.Time,
@@ -247,7 +268,7 @@ func newPageTimeline(t *policy.Timeline) pageTimeline {
 	}
 	for i, bucket := range t.Buckets {
 		if len(bars[i]) > 0 {
-			title := redact.Sprintf("%s: %d pass, %d approval, %d refused",
+			title := redact.Sprintf("%s: %d pass, %d need approval, %d refused",
 				startOfBucket(t, i), bucket[policy.Pass], bucket[policy.Approval], bucket[policy.Refused])
 			timeline.Bars = append(timeline.Bars, pageBar{Title: title, Boxes: bars[i]})
 		}

@@ -31,7 +31,7 @@ func drawPart[Model any](name string, model Model) (template.HTML, error) {
 func drawStages(stages ...*gate.Stage) (template.HTML, error) {
 	var shown []pageStage
 	for _, stage := range stages {
-		shown = append(shown, newPageStage(stage, htmlRows/20))
+		shown = append(shown, newPageStage(showStage(stage), htmlRows))
 	}
 	return drawPart("stages", shown)
 }
@@ -40,7 +40,7 @@ func drawStages(stages ...*gate.Stage) (template.HTML, error) {
 func drawFindings(findings []*policy.Finding) (template.HTML, error) {
 	var shown []pageFinding
 	for _, f := range findings {
-		finding := newPageFinding(new(policy.Judgement), f, htmlRows)
+		finding := newPageFinding(new(policy.Judgement), f, f.Examples)
 		finding.Open = f.Verdict == policy.Refused
 		shown = append(shown, finding)
 	}

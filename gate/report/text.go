@@ -24,6 +24,7 @@ var statusStyles = map[gate.Status]terminal.Style{
 	gate.Passed: terminal.Green,
 	gate.Failed: terminal.Red,
 	gate.Absent: terminal.Dim,
+	qualified:   terminal.Yellow,
 }
 
 // The verdict comes last, where a terminal and a CI log leave the reader.
@@ -41,9 +42,12 @@ func writeText(w io.Writer, r *gate.Result, options Options) error {
 	if r.Judgement != nil {
 		p.Line("%s.", phrase.Tally(r.Counts))
 	}
+	if warning := doubt(r); !warning.IsZero() {
+		p.Styled(terminal.Red, warning)
+	}
 	PrintOutcome(p, r)
 	if r.ExitCode != gate.ExitPassed {
-		p.Print(terminal.Dim, redact.Const("Reproduce: "), reproduce(r))
+		p.Print(terminal.Dim, redact.Const("Reproduce: "), r.Reproduce)
 	}
 	return p.Err()
 }
@@ -59,15 +63,14 @@ func printSection(p *terminal.Printer, section document.Section) {
 }
 
 // printStage is short for a failure, which is spelt out below the stages.
-func printStage(p *terminal.Printer, stage *gate.Stage) {
-	summary := stage.Summary
+func printStage(p *terminal.Printer, stage shownStage) {
+	summary := stage.summary
 	if stage.Status == gate.Failed {
 		summary = redact.String(words.Count(len(stage.Problems), "problem"))
 	}
-	lead := redact.Sprintf("%s %-11s  %-6s  ", statusMarks[stage.Status], stage.Name, stage.Status)
-	p.Print(statusStyles[stage.Status], lead, summary)
-	notes, _ := words.First(stage.Notes, textProblems)
-	for _, note := range notes {
+	lead := redact.Sprintf("%s %-11s  %-6s  ", statusMarks[stage.look], stage.Name, stage.Status)
+	p.Print(statusStyles[stage.look], lead, summary)
+	for _, note := range firstNotes(stage.Stage, textProblems) {
 		p.Print(terminal.Dim, redact.Const("note: ").PadLeft(29), note)
 	}
 }
@@ -75,11 +78,11 @@ func printStage(p *terminal.Printer, stage *gate.Stage) {
 // PrintOutcome prints the headline, and the problems of every stage that failed.
 func PrintOutcome(p *terminal.Printer, r *gate.Result) {
 	sentence := redact.Concat(headline(r), redact.Const("."))
-	if r.Failed() == nil {
-		p.Styled(terminal.Green, sentence)
-		return
+	style := statusStyles[lookOf(r)]
+	if style == terminal.Dim {
+		style = terminal.Yellow
 	}
-	p.Styled(terminal.Red, sentence)
+	p.Styled(style, sentence)
 	for stage := range r.Stages.All() {
 		if stage.Status == gate.Failed && stage != r.Failed() {
 			p.Styled(terminal.Red, redact.Sprintf("The %s stage failed too.", stage.Name))
@@ -160,7 +163,7 @@ func printFinding(p *terminal.Printer, r *gate.Result, f *policy.Finding) {
 		style = terminal.Dim
 	}
 	lead := redact.Sprintf("%s: %s: ", redact.Place(call.Place), phrase.Standing(f))
-	p.Print(style, lead, redact.Sprintf("%s: %s", f.Name(), phrase.Reasons(f.Ruling)))
+	p.Print(style, lead, redact.Sprintf("%s: %s", phrase.Heading(f), phrase.Reasons(f.Ruling)))
 	if session := phrase.Session(r.Judgement, call); !session.IsZero() {
 		p.Lead(terminal.Dim, "    in: ", "%s", session)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentgate/agentgate/gate/history"
 	"github.com/agentgate/agentgate/gate/internal/chart"
+	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/redact"
@@ -24,6 +25,8 @@ type card struct {
 	Figures       []figure
 	// Remark stands above the footer.
 	Remark redact.Text
+	// Doubt stands under the counts, and takes the green out of them.
+	Doubt redact.Text
 }
 
 type figure struct{ Value, Label redact.Text }
@@ -38,7 +41,7 @@ const (
 	figureWidth   = 148
 	figureHeight  = 64
 	// plainHeight is that of a card without figures.
-	plainHeight = 236
+	plainHeight = 246
 )
 
 // ReceiptCard draws a run's receipt as an SVG image.
@@ -47,7 +50,7 @@ func ReceiptCard(w io.Writer, r *history.Receipt) error {
 	for _, risk := range r.Risks {
 		risky += risk.Count
 	}
-	return card{
+	c := card{
 		Title:  redact.Const("Agent run receipt"),
 		Footer: r.Recommendation.Text,
 		Tone:   r.Recommendation.Level,
@@ -58,7 +61,11 @@ func ReceiptCard(w io.Writer, r *history.Receipt) error {
 			count(r.Failed, "failed"),
 			count(risky, "risks"),
 		},
-	}.write(w)
+	}
+	if !r.FailedStage.IsZero() {
+		c.Doubt = phrase.Doubt(r.FailedStage.String())
+	}
+	return c.write(w)
 }
 
 // SurveyCard draws a survey as an SVG image.
@@ -79,6 +86,9 @@ func SurveyCard(w io.Writer, s *history.Survey) error {
 			count(s.Habits.Writes, "writes"),
 		},
 	}
+	if len(s.Damaged) > 0 {
+		c.Doubt = surveyDoubt
+	}
 	if hour := s.Habits.BusiestHour; hour != nil {
 		c.Figures = append(c.Figures, figure{Value: redact.Sprintf("%02d:00", *hour), Label: redact.Const("busiest hour")})
 	}
@@ -89,6 +99,7 @@ func (c card) write(w io.Writer) error {
 	rows := (len(c.Figures) + figuresInARow - 1) / figuresInARow
 	t, err := template.New("").Funcs(template.FuncMap{
 		"number":        words.Number,
+		"count":         words.Count,
 		"stack":         chart.Stack,
 		"left":          func(i int) int { return i % figuresInARow * figureWidth },
 		"top":           func(i int) int { return i / figuresInARow * figureHeight },

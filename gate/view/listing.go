@@ -11,9 +11,11 @@ import (
 // Listing lists runs.
 func Listing(l *history.Listing) *document.Document {
 	d := document.New(redact.Sprintf("%s, newest first", words.Count(len(l.Runs), "run")), l)
+	d.Add(document.Section{Lines: doubt(nameOf(l.Damage()))})
 	d.Add(document.Table("", l.Runs, document.AllRows, listingRow,
 		document.Left("Run"), document.Left("Started (UTC)"), document.Left("Agent"),
-		document.Right("Calls"), document.Right("Approval"), document.Right("Refused"), document.Left("Goal")))
+		document.Right("Calls"), document.Right("Need approval"), document.Right("Refused"),
+		document.Left("Goal")))
 	return d
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/document"
 	"github.com/agentgate/agentgate/gate/history"
 	"github.com/agentgate/agentgate/gate/internal/phrase"
@@ -37,8 +38,7 @@ type receiptData struct {
 func Receipt(run *history.Run, extras Extras) *document.Document {
 	data := &receiptData{Schema: "agentgate.receipt/v1", Receipt: run.Receipt()}
 	d := document.New(redact.Concat(redact.Const("Run "), run.Name), data)
-	d.Add(overview(data.Receipt))
-	d.Add(ReceiptSections(data.Receipt, maxRows)...)
+	d.Add(ReceiptSections(data.Receipt, document.AllRows)...)
 	if extras.Timeline || run.Filtered && !extras.Writes {
 		data.Timeline = run.Steps()
 		d.Add(Timeline(data.Timeline))
@@ -66,6 +66,7 @@ func overview(r *history.Receipt) document.Section {
 		lines = append(lines, document.Text(facts))
 	}
 	lines = append(lines, document.Textf("%s.", phrase.Tally(r.Counts)))
+	lines = append(lines, doubt(r.FailedStage)...)
 	if r.Failed+r.Blocked+r.Faked > 0 {
 		lines = append(lines, document.Textf("Failed: %s. Blocked: %s. Faked: %s.",
 			words.Number(r.Failed), words.Number(r.Blocked), words.Number(r.Faked)))
@@ -74,6 +75,21 @@ func overview(r *history.Receipt) document.Section {
 		lines = append(lines, document.Textf("This covers only the steps asked for, not the whole run.").In(terminal.Yellow))
 	}
 	return document.Section{Lines: lines}
+}
+
+// doubt is the warning that stands beside counts, if a stage has failed.
+func doubt(failedStage redact.Text) []document.Cell {
+	if failedStage.IsZero() {
+		return nil
+	}
+	return []document.Cell{document.Text(phrase.Doubt(failedStage.String())).In(terminal.Red)}
+}
+
+func nameOf(damage *gate.Stage) redact.Text {
+	if damage == nil {
+		return redact.Text{}
+	}
+	return redact.String(damage.Name)
 }
 
 func whenAndWho(r *history.Receipt) redact.Text {
@@ -100,57 +116,93 @@ var adviceStyles = map[history.Level]terminal.Style{
 	history.Routine: terminal.Green,
 }
 
-// ReceiptSections are the body of a receipt, with at most so many rows to a table.
+// ReceiptSections are a receipt as every format shows it, with at most so many rows to a table.
 func ReceiptSections(r *history.Receipt, rows int) []document.Section {
 	advice := r.Recommendation
 	recommendation := paragraph("Recommendation", document.Text(advice.Text).In(adviceStyles[advice.Level]))
-	return append(slices.Concat(DoneSections(r, rows), ReviewSections(r, rows)), recommendation)
+	return slices.Concat(
+		[]document.Section{overview(r)}, DoneSections(r, rows), ReviewSections(r, rows), []document.Section{recommendation})
 }
 
 // DoneSections are the part of a receipt that says what was asked and what was done.
 func DoneSections(r *history.Receipt, rows int) []document.Section {
-	failures := failureTable("Failures", r.Failures.List, rows)
-	failures.More += r.Failures.More
+	type itemRowFunc = func(*history.Item) []document.Cell
+	table := func(title string, items history.Items, row itemRowFunc, columns ...document.Column) document.Section {
+		return withOverflow(r, document.Table(title, items.List, rows, row, columns...), items)
+	}
+	times := document.Right("Times")
+	goal := paragraph("Goal", document.Text(cmp.Or(r.Goal, noGoal)))
+	if len(r.Goals.List) > 0 {
+		goal = table("Goals", r.Goals, goalRow, document.Right("Calls"), document.Left("Session"), document.Left("Goal"))
+	}
 	return []document.Section{
-		paragraph("Goal", document.Text(cmp.Or(r.Goal, redact.Const("No prompt was recorded.")))),
-		itemTable("Files changed", r.Files, rows, "Change", "File"),
-		itemTable("Commands", r.Commands, rows, "Last outcome", "Command"),
-		failures,
+		goal,
+		table("Files changed", r.Files, itemRow, times, document.Left("Change"), document.Left("File")),
+		table("Perhaps changed, by a command that failed", r.UnsureFiles, plainItemRow, times, document.Left("File")),
+		table("Commands", r.Commands, commandRow, times, document.Left("Last outcome"), document.Left("Command")),
+		table("Failures", r.Failures, failureRow, failureColumns...),
+		table("Did not run", r.Stopped, itemRow, times, document.Left("Outcome"), document.Left("Call")),
 	}
 }
+
+var noGoal = redact.Const("No prompt was recorded.")
 
 // ReviewSections are the part of a receipt that says what to look at.
 func ReviewSections(r *history.Receipt, rows int) []document.Section {
 	return []document.Section{
-		riskTable(r.Risks, rows),
-		approvalTable(r.Approvals, rows),
-		noticeTable(r.Notices, rows),
+		brief(r, riskTable(r.Risks, rows)),
+		brief(r, approvalTable(r.Approvals, rows)),
+		brief(r, noticeTable(r.Notices, rows)),
 		{Title: redact.Const("Review checklist"), Checks: r.Checklist},
 	}
 }
 
-func itemTable(title string, items history.Items, rows int, noteTitle, textTitle string) document.Section {
-	row := func(i *history.Item) []document.Cell {
-		return []document.Cell{document.Number(i.Count), document.Text(i.Note), document.Code(i.Text)}
+// brief makes a table of the receipt short at first, and says where the rest is.
+func brief(r *history.Receipt, table document.Section) document.Section {
+	table.Brief = maxRows
+	if !r.Command.IsZero() {
+		table.Rest = redact.Concat(r.Command, redact.Const(" --format json"))
 	}
-	table := document.Table(title, items.List, rows, row,
-		document.Right("Times"), document.Left(noteTitle), document.Left(textTitle))
-	table.More += items.More
 	return table
 }
 
-func failureTable(title string, failures []*history.Item, rows int) document.Section {
-	row := func(i *history.Item) []document.Cell {
-		return []document.Cell{document.Number(i.Count), document.Code(i.Text), document.Text(i.Note)}
+// withOverflow also counts the items for which the receipt itself had no room. Only the timeline has those.
+func withOverflow(r *history.Receipt, table document.Section, items history.Items) document.Section {
+	table = brief(r, table)
+	table.More += items.More
+	if items.More > 0 && !r.Command.IsZero() {
+		table.Rest = redact.Concat(r.Command, redact.Const(" --timeline"))
 	}
-	return document.Table(title, failures, rows, row,
-		document.Right("Times"), document.Left("Call"), document.Left("Error"))
+	return table
+}
+
+func itemRow(i *history.Item) []document.Cell {
+	return []document.Cell{document.Number(i.Count), document.Text(i.Note), document.Code(i.Text)}
+}
+
+func plainItemRow(i *history.Item) []document.Cell {
+	return []document.Cell{document.Number(i.Count), document.Code(i.Text)}
+}
+
+func commandRow(i *history.Item) []document.Cell {
+	outcome := phrase.Outcome(event.Outcome(i.Note.String()))
+	return []document.Cell{document.Number(i.Count), document.Text(outcome), document.Code(i.Text)}
+}
+
+func goalRow(i *history.Item) []document.Cell {
+	return []document.Cell{document.Number(i.Count), document.Code(i.Note), document.Text(cmp.Or(i.Text, noGoal))}
+}
+
+var failureColumns = []document.Column{document.Right("Times"), document.Left("Call"), document.Left("Error")}
+
+func failureRow(i *history.Item) []document.Cell {
+	return []document.Cell{document.Number(i.Count), document.Code(i.Text), document.Text(i.Note)}
 }
 
 func approvalTable(approvals []*history.Approval, rows int) document.Section {
 	row := func(a *history.Approval) []document.Cell {
 		return []document.Cell{
-			document.Number(a.Count), document.Text(a.Name), document.Text(a.Text), document.Code(a.Example.Clip(160)),
+			document.Number(a.Count), document.Text(a.Name), document.Text(a.Text), document.Code(a.Example),
 		}
 	}
 	return document.Table("Approvals", approvals, rows, row,
@@ -161,7 +213,7 @@ func noticeTable(notices []*history.Notice, rows int) document.Section {
 	row := func(n *history.Notice) []document.Cell {
 		return []document.Cell{
 			document.Textf("%s", n.Severity), document.Number(n.Count),
-			document.Textf("%s: %s", n.Rule, n.Text.Clip(120)), document.Code(n.Example.Clip(160)),
+			document.Textf("%s: %s", n.Rule, n.Text.Clip(120)), document.Code(n.Example),
 		}
 	}
 	return document.Table("Notices", notices, rows, row,
@@ -170,7 +222,7 @@ func noticeTable(notices []*history.Notice, rows int) document.Section {
 
 func riskTable(risks []*history.Risk, rows int) document.Section {
 	return document.Table("Risks", risks, rows, riskRow,
-		document.Left("Severity"), document.Left("Reversibility"), document.Left("Objection"),
+		document.Left("Severity"), document.Left("Reversibility"), document.Left("Objection"), document.Left("Outcome"),
 		document.Right("Calls"), document.Left("What"), document.Left("For example"))
 }
 
@@ -179,15 +231,16 @@ var verdictStyles = map[policy.Verdict]terminal.Style{policy.Approval: terminal.
 func riskRow(risk *history.Risk) []document.Cell {
 	objection := document.Textf("–")
 	if risk.Verdict != policy.Pass {
-		objection = document.Textf("%s", risk.Verdict).In(verdictStyles[risk.Verdict])
+		objection = document.Text(risk.Objection).In(verdictStyles[risk.Verdict])
 	}
 	return []document.Cell{
 		document.Textf("%s", risk.Severity),
 		document.Text(reversibilityOf(risk)),
 		objection,
+		document.Text(cmp.Or(phrase.Outcome(risk.Outcome), redact.Const("unknown"))),
 		document.Number(risk.Count),
 		document.Textf("%s: %s", risk.Name, risk.Title.Clip(120)),
-		document.Code(risk.Example.Clip(160)),
+		document.Code(risk.Example),
 	}
 }
 

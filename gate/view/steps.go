@@ -35,7 +35,7 @@ func timelineRow(s *history.Step) []document.Cell {
 		document.Number(s.Line),
 		document.Text(name),
 		verdictOf(s),
-		document.Text(redact.String(string(s.Outcome))),
+		document.Text(phrase.Outcome(s.Outcome)),
 		document.Code(what),
 	}
 }
@@ -64,7 +64,7 @@ func writeSections(writes []history.Write) []document.Section {
 	legend := document.Textf("%s. + creates, - deletes, ~ changes, > sends, $ spends.", words.Count(len(writes), "write"))
 	sections := []document.Section{paragraph("Writes", legend)}
 	for _, w := range writes {
-		facts := []redact.Text{shortPlace(w.Place), verdictOf(w.Step).Text, redact.String(string(w.Outcome))}
+		facts := []redact.Text{shortPlace(w.Place), verdictOf(w.Step).Text, phrase.Outcome(w.Outcome)}
 		facts = slices.DeleteFunc(facts, redact.Text.IsZero)
 		title := redact.Sprintf("%s %s %s (%s)",
 			strings.Repeat(string(w.Marker), 3), w.Tool, w.Summary.Clip(80), redact.Join(facts, ", "))
@@ -85,7 +85,8 @@ func totalsSection(totals *history.WriteTotals) document.Section {
 	}
 	add("Faked, so would have been", totals.Faked)
 	add("Let through", totals.Real)
-	add("Blocked", totals.Blocked)
+	add("Blocked, so would have been", totals.Blocked)
+	add("Failed, so may not have been", totals.Failed)
 	return section
 }
 
@@ -121,6 +122,7 @@ func Comparison(c *history.Comparison) *document.Document {
 		}
 	}
 	d := document.New(redact.Join([]redact.Text{c.A, c.B}, " → "), c)
-	d.Add(paragraph("", counts), document.Section{Title: redact.Const("Differences"), Diff: diff})
+	d.Add(paragraph("", counts), document.Section{Lines: doubt(c.FailedStage)})
+	d.Add(document.Section{Title: redact.Const("Differences"), Diff: diff})
 	return d
 }

@@ -10,26 +10,34 @@ import (
 	"github.com/agentgate/agentgate/gate/history"
 	"github.com/agentgate/agentgate/gate/internal/phrase"
 	"github.com/agentgate/agentgate/gate/internal/words"
+	"github.com/agentgate/agentgate/gate/terminal"
 	"github.com/agentgate/agentgate/policy"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
 const surveyRows = 10
 
+var surveyDoubt = redact.Const("Some files are damaged or not understood, so these counts may lack calls.")
+
 // Survey is the report card of a machine's agents.
 func Survey(s *history.Survey) *document.Document {
 	d := document.New(redact.Const("Agent report card"), s)
-	d.Add(surveyOverview(s), riskTable(s.Receipt.Risks, maxRows))
+	d.Add(surveyOverview(s), riskTable(s.Receipt.Risks, document.AllRows))
 	if s.Tokens > 0 {
 		d.Add(outputTable("Where tool output piled up", "Tool", s.ByTool, s.Tokens))
 		d.Add(outputTable("Largest outputs", "Call", s.Largest, s.Tokens))
 	}
-	d.Add(failureTable("What kept failing", s.Stuck, surveyRows))
-	d.Add(document.Table("Damaged or not understood, and read as far as possible", s.Damaged, maxRows, damageRow,
-		document.Left("File"), document.Left("Problem")))
-	d.Add(document.Table("Passed over", s.PassedOver, maxRows, passedOverRow,
+	d.Add(short(document.Table("What kept failing", s.Stuck, document.AllRows, failureRow, failureColumns...)))
+	d.Add(short(document.Table("Damaged or not understood, and read as far as possible", s.Damaged, document.AllRows,
+		damageRow, document.Left("File"), document.Left("Problem"))))
+	d.Add(document.Table("Passed over", s.PassedOver, document.AllRows, passedOverRow,
 		document.Right("Files"), document.Left("As"), document.Left("First")))
 	return d
+}
+
+func short(table document.Section) document.Section {
+	table.Brief = surveyRows
+	return table
 }
 
 func surveyOverview(s *history.Survey) document.Section {
@@ -42,10 +50,14 @@ func surveyOverview(s *history.Survey) document.Section {
 		document.Textf("%s on %s. Files: %s.",
 			words.Count(r.Sessions, "session"), words.Count(s.ActiveDays, "day"), strings.Join(files, ", ")),
 		document.Textf("%s.", phrase.Tally(r.Counts)),
+	}}
+	if len(s.Damaged) > 0 {
+		overview.Lines = append(overview.Lines, document.Text(surveyDoubt).In(terminal.Yellow))
+	}
+	overview.Lines = append(overview.Lines,
 		document.Textf("%s failed. Tools returned about %s.", words.Count(r.Failed, "call"), words.Count(s.Tokens, "token")),
 		document.Text(habitsInWords(s.Habits)),
-		document.Text(needForAPerson(r.Counts)),
-	}}
+		document.Text(needForAPerson(r.Counts)))
 	if len(s.Habits.Objections) > 0 {
 		overview.Lines = append(overview.Lines, document.Text(mostObjectedTo(s.Habits)))
 	}
@@ -99,8 +111,8 @@ func outputTable(title, subject string, outputs []history.Output, allTokens int)
 		share := document.Textf("%s", words.Percent(float64(o.Tokens)/float64(allTokens)))
 		return []document.Cell{document.Number(o.Tokens), share, document.Number(o.Calls), document.Code(o.Of.Clip(160))}
 	}
-	return document.Table(title, outputs, surveyRows, row,
-		document.Right("Tokens"), document.Right("Share"), document.Right("Calls"), document.Left(subject))
+	return short(document.Table(title, outputs, document.AllRows, row,
+		document.Right("Tokens"), document.Right("Share"), document.Right("Calls"), document.Left(subject)))
 }
 
 func passedOverRow(p history.PassedOver) []document.Cell {

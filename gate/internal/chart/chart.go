@@ -29,18 +29,32 @@ func slot(i, n int) (x, width float64) {
 	return step*float64(i) + (step-width)/2, width
 }
 
-// Stack is one horizontal bar split by verdict.
+// minWidth does the same in a horizontal bar.
+const minWidth = 1
+
+// Stack is one horizontal bar split by verdict. The widest part gives up the room that the narrow ones need.
 func Stack(c policy.Counts) []Box {
 	var boxes []Box
-	x := 0.0
+	widest, total := 0, 0.0
 	for verdict, n := range []int{policy.Pass: c.Pass, policy.Approval: c.Approval, policy.Refused: c.Refused} {
 		if n == 0 {
 			continue
 		}
-		width := 100 * float64(n) / float64(c.Total)
-		drawn := max(width, 1)
-		boxes = append(boxes, Box{Verdict: policy.Verdict(verdict), X: min(x, 100-drawn), W: drawn, H: 100}.rounded())
-		x += width
+		box := Box{Verdict: policy.Verdict(verdict), W: max(minWidth, 100*float64(n)/float64(c.Total)), H: 100}
+		boxes = append(boxes, box)
+		total += box.W
+		if box.W > boxes[widest].W {
+			widest = len(boxes) - 1
+		}
+	}
+	x := 0.0
+	for i := range boxes {
+		if i == widest {
+			boxes[i].W -= total - 100
+		}
+		boxes[i].X = x
+		x += boxes[i].W
+		boxes[i] = boxes[i].rounded()
 	}
 	return boxes
 }

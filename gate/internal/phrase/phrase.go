@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -24,7 +25,7 @@ func Tally(c policy.Counts) string {
 	return tally
 }
 
-// Besides sums up the approvals and notices. It is empty if there are none.
+// Besides sums up what the three counts do not tell apart. It is empty if there are none.
 func Besides(c policy.Counts) string {
 	var parts []string
 	add := func(n int, what string) {
@@ -32,6 +33,8 @@ func Besides(c policy.Counts) string {
 			parts = append(parts, words.Count(n, what))
 		}
 	}
+	add(c.Unchecked, "call is unchecked|calls are unchecked")
+	add(c.Unmapped, "call is unmapped|calls are unmapped")
 	add(c.Approved, "call passes because it was approved|calls pass because they were approved")
 	add(c.Held, "call that needs approval was held back|calls that need approval were held back")
 	add(c.Notices, "call has a notice|calls have a notice")
@@ -43,6 +46,8 @@ func Verdict(r *policy.Ruling) string {
 	switch {
 	case r.Approved:
 		return "approved"
+	case r.Verdict == policy.Pass && r.Unmapped:
+		return "unmapped"
 	case r.Verdict == policy.Pass && len(r.Notices) > 0:
 		return "notice"
 	case r.Verdict != policy.Approval:
@@ -53,6 +58,41 @@ func Verdict(r *policy.Ruling) string {
 		return fmt.Sprintf("needs %d approvals", r.Approvals)
 	}
 	return "needs approval"
+}
+
+// Doubt is the warning that stands beside counts whose evidence failed a stage.
+func Doubt(stage string) redact.Text {
+	return redact.Sprintf("Do not rely on these counts: their evidence failed the %s stage.", stage)
+}
+
+// Outcome names what became of a call. It is zero if the record does not say.
+func Outcome(outcome event.Outcome) redact.Text {
+	if outcome == event.Denied {
+		return redact.Const("blocked")
+	}
+	return redact.String(string(outcome))
+}
+
+// Heading is a finding's name, and says if its calls were not carried out.
+func Heading(f *policy.Finding) redact.Text {
+	var fates []string
+	add := func(n int, fate string) {
+		switch {
+		case n == f.Count:
+			fates = append(fates, fate)
+		case n > 0:
+			fates = append(fates, words.Number(n)+" "+fate)
+		}
+	}
+	if f.Denied {
+		return redact.Concat(f.Name(), redact.Const(" (blocked)"))
+	}
+	add(f.Faked, "faked")
+	add(f.Failed, "failed")
+	if fates == nil {
+		return f.Name()
+	}
+	return redact.Concat(f.Name(), redact.Sprintf(" (%s)", strings.Join(fates, ", ")))
 }
 
 // Grounds are a ruling's reasons or, if it has none, its notices.
