@@ -55,9 +55,11 @@ type Report struct {
 	// WitnessedUpTo is how many records as many witnesses as required have seen.
 	WitnessedUpTo int64 `json:"witnessed_up_to"`
 
-	Observed Observed  `json:"observed"`
-	Actions  []*Action `json:"actions"`
-	Changes  []*Change `json:"changes"`
+	Observed Observed `json:"observed"`
+	// Objected are the first of the observed calls that would not pass.
+	Objected []*Objected `json:"objected,omitempty"`
+	Actions  []*Action   `json:"actions"`
+	Changes  []*Change   `json:"changes"`
 	// Ledgers is empty unless the bundle was made from gate ledgers.
 	Ledgers Ledgers `json:"-"`
 }
@@ -86,6 +88,9 @@ func (r *Report) Relabel(label func(string) string) {
 	for _, a := range r.Actions {
 		relabel(&a.Tool, &a.Agent)
 		history(&a.History)
+	}
+	for _, call := range r.Objected {
+		relabel(&call.ID, &call.Tool, &call.Reason, &call.Outcome)
 	}
 	for _, c := range r.Changes {
 		relabel(&c.Proposer)

@@ -62,6 +62,7 @@ type record struct {
 	policy     *policy
 	decision   Decision
 	line       Line
+	objected   *Objected
 }
 
 // A policy is what a rules file says about approvals.
@@ -216,6 +217,7 @@ func (r *record) readData(f *fields) {
 		r.line = Line{Hash: strings.Clone(line.Get("hash").Str), Prev: line.Get("prev").Str, Seq: line.Get("seq").Int()}
 		r.decision = Decision(strings.Clone(f.Get("decision").Str))
 		r.policyHash = f.Get("policy_hash").Str
+		r.objected = objectedIn(r, f)
 	default:
 		if strings.HasPrefix(r.kind, "action.") || strings.HasPrefix(r.kind, "change.") {
 			r.id = f.id()

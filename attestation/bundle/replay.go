@@ -113,6 +113,9 @@ func (p *replay) add(r *record) {
 		p.addActivation(r)
 	case r.kind == actionObserved || strings.HasPrefix(r.kind, "ledger."):
 		p.Ledgers.add(r, &p.Observed)
+		if r.objected != nil && (r.kind == actionObserved || r.kind == ledgerRevised) {
+			p.addObjected(r.objected, r.kind == ledgerRevised)
+		}
 	case strings.HasPrefix(r.kind, "change."):
 		p.addToChange(r)
 	case strings.HasPrefix(r.kind, "action."):

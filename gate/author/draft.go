@@ -1,6 +1,7 @@
 package author
 
 import (
+	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -24,11 +25,22 @@ func (d *Draft) note(format string, args ...any) {
 // SaveAs moves the text into a new file, and leaves a note of that. It fails
 // with [fs.ErrExist] rather than replace one.
 func (d *Draft) SaveAs(name string) error {
-	if err := createFile(name, d.Text); err != nil {
+	text := d.Text
+	isJSON := strings.EqualFold(filepath.Ext(name), ".json")
+	if isJSON {
+		var err error
+		if text, err = asJSON(text); err != nil {
+			return err
+		}
+	}
+	if err := createFile(name, text); err != nil {
 		return err
 	}
 	d.Text = redact.Text{}
 	d.note("wrote %s", name)
+	if isJSON {
+		d.note("JSON has no room for the comments that explain each guess; a .yaml file keeps them")
+	}
 	return nil
 }
 

@@ -132,10 +132,6 @@ func TestDecidingAndStopping(t *testing.T) {
 	b.Await(shows("from a terminal") + " && " + browser.Visible("#resume") + " === 1")
 }
 
-// overflowing counts the boxes that hide part of what they hold, or stick out of the screen.
-const overflowing = `[...document.querySelectorAll("main *")].filter(e =>
-	e.matches(".scroll") && e.scrollWidth > e.clientWidth || e.getBoundingClientRect().right > innerWidth).length`
-
 // With SCREENSHOTS set to a folder, this also saves a picture of each page.
 func TestEveryPageOnAPhoneAndInTheDark(t *testing.T) {
 	b := browser.New(t)
@@ -161,7 +157,7 @@ func TestEveryPageOnAPhoneAndInTheDark(t *testing.T) {
 			about := func(expression string) string { return "/* " + name + " */ " + expression }
 			b.Expect(about(browser.Background), screen.background)
 			b.Expect(about(browser.Overflows), "false")
-			b.Expect(about(overflowing), "0")
+			b.Expect(about(browser.OutOfTheirBoxes), "")
 			b.Expect(about(`document.querySelectorAll("img, script").length`), "1")
 			b.Expect(about(`/ghp_a1B2|\u202e/.test(document.documentElement.outerHTML)`), "false")
 			b.Expect(about(`performance.getEntriesByType("resource").filter(r => r.name !== location.href).length`), "0")

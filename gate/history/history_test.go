@@ -77,19 +77,22 @@ func TestReceipt(t *testing.T) {
 	expect(t, "files", items(r.Files.List), "2 a.go edited")
 	expect(t, "failures", items(r.Failures.List), "1 Bash: go test ./...")
 	expect(t, "counts", fmt.Sprint(r.Counts.Total, r.Failed, r.Blocked, len(r.Commands.List)), "6 1 1 4")
-	expect(t, "risks", risks(r), "git.discard_changes high approval stopped=false 1; git.force_push critical refused stopped=true 1; "+
-		"git.push_protected critical pass stopped=true 1; git.push high pass stopped=true 1")
+	expect(t, "risks", risks(r), "git.discard_changes high approval stopped=false 1; test-failure medium pass stopped=false 1; "+
+		"git.force_push critical refused stopped=true 1; git.push_protected critical pass stopped=true 1; git.push high pass stopped=true 1")
 }
 
 func TestAdvice(t *testing.T) {
 	for want, events := range map[string]string{
 		"hold Do not merge yet":            lines(bash("git push -f origin main", ran)),
 		"hold Do not rely on this receipt": lines(bash("ls", ran), `{"tool":`),
-		"careful Review with care: go":     lines(bash("git push -f origin main", denied)),
-		"careful Review with care: some":   lines(`{"tool":"Bash"}`),
-		"careful Check that the work":      lines(bash("ls", failed)),
-		"routine An ordinary review":       lines(edit),
-		"routine Nothing risky":            lines(bash("ls", ran)),
+		"hold Do not merge yet: the rules refuse something that the agent tried": lines(bash("git push -f origin main", denied)),
+		"hold Do not merge yet: some calls are unchecked":                        lines(`{"tool":"Bash"}`),
+		"hold Do not merge yet: some calls need approval":                        lines(bash("git reset --hard", ran)),
+		"hold Do not merge yet: some calls are unmapped":                         lines(`{"tool":"mail.send","params":{}}`),
+		"careful Review with care: go":                                           lines(bash("git reset --hard", denied)),
+		"careful Check that the work":                                            lines(bash("ls", failed)),
+		"routine An ordinary review":                                             lines(edit),
+		"routine Nothing risky":                                                  lines(bash("ls", ran)),
 	} {
 		advice := load(events).Receipt().Recommendation
 		if got := fmt.Sprint(advice.Level, " ", advice.Text); !strings.HasPrefix(got, want) {

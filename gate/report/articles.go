@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentgate/agentgate/attestation/bundle"
 	"github.com/agentgate/agentgate/gate"
@@ -9,6 +10,7 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/trace"
 	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -40,7 +42,7 @@ func (a *article) noteCalls(r *gate.Result, s severity, paragraph, what string, 
 
 func describeFinding(f *policy.Finding) redact.Text {
 	text := redact.Sprintf("%s at %s, rule %s",
-		f.Name(), redact.Place(f.Examples[0].Place), phrase.MainReason(f.Ruling).Rule)
+		phrase.Heading(f), redact.Place(f.Examples[0].Place), phrase.MainReason(f.Ruling).Rule)
 	if call := f.Examples[0]; call.AcrossCalls && !call.Detail.IsZero() {
 		text = redact.Sprintf("%s (%s)", text, call.Detail)
 	}
@@ -55,8 +57,7 @@ func describeFinding(f *policy.Finding) redact.Text {
 
 // doubtRecord keeps an Article from passing on calls that may not be the real ones.
 func (a *article) doubtRecord(r *gate.Result) {
-	// The policy stage is the last, so any other failure comes before its own.
-	if failed := r.Failed(); failed != nil && failed != &r.Stages.Policy && a.Status != articleNotAssessed {
+	if failed := r.Damage(); failed != nil && a.Status != articleNotAssessed {
 		a.note(warning, "", "The %s stage failed, so these findings may rest on an incomplete or altered record.",
 			failed.Name)
 	}
@@ -70,6 +71,7 @@ func riskManagement(r *gate.Result) *article {
 	switch stage := &r.Stages.Policy; stage.Status {
 	case gate.Absent:
 		a.note(info, "(6)", "The run was not tested against rules: %s.", stage.Summary)
+		a.noteBundledRefusals(r)
 		return a
 	case gate.Passed:
 		a.support("(6), (8)", "The run was tested against written rules and limits: %s.", stage.Summary).
@@ -80,6 +82,10 @@ func riskManagement(r *gate.Result) *article {
 	}
 	a.note(info, "(2)", "%s.", phrase.Tally(r.Counts))
 	a.noteObjections(r)
+	a.noteBundledRefusals(r)
+	if r.Judgement != nil && !r.Judgement.TriedARule() {
+		a.note(warning, "(6)", "No rule that could object examined any of the calls, so the test shows nothing.")
+	}
 	if r.Judgement != nil {
 		a.noteWaivers(r.Judgement)
 	}
@@ -103,16 +109,42 @@ func rulesOf(r *gate.Result) []redact.Text {
 
 func (a *article) noteObjections(r *gate.Result) {
 	refused := func(f *policy.Finding) bool { return f.Verdict == policy.Refused && !f.Unmapped }
-	a.noteCalls(r, warning, "(2)(a)", "call is to a tool that no rule covers|calls are to tools that no rule covers",
+	isFaked := func(f *policy.Finding) bool { return f.Faked == f.Count }
+	a.noteCalls(r, warning, "(2)(a)",
+		"call is unmapped: no rule covers its tool|calls are unmapped: no rule covers their tools",
 		func(f *policy.Finding) bool { return f.Unmapped })
-	a.noteCalls(r, warning, "(2)(b)", "call could not be checked|calls could not be checked",
+	a.noteCalls(r, warning, "(2)(b)", "call is unchecked|calls are unchecked",
 		func(f *policy.Finding) bool { return f.Unchecked })
 	a.noteCalls(r, warning, "(2)(d)",
 		"call that the rules refuse is not recorded as blocked|calls that the rules refuse are not recorded as blocked",
-		func(f *policy.Finding) bool { return refused(f) && !f.Denied })
+		func(f *policy.Finding) bool { return refused(f) && !f.Denied && !isFaked(f) })
+	a.noteCalls(r, info, "(2)(d)", "call that the rules refuse was faked|calls that the rules refuse were faked",
+		func(f *policy.Finding) bool { return refused(f) && isFaked(f) })
 	a.noteCalls(r, info, "(2)(d)", "call that the rules refuse was blocked|calls that the rules refuse were blocked",
 		func(f *policy.Finding) bool { return refused(f) && f.Denied })
 	a.noteNotices(r)
+}
+
+// noteBundledRefusals is for the calls that only a verified bundle has.
+func (a *article) noteBundledRefusals(r *gate.Result) {
+	b := r.Bundle
+	if r.Stages.Bundle.Status != gate.Passed || b.Observed.Deny == 0 || r.Judgement != nil && b.CoversEvents {
+		return
+	}
+	a.note(warning, "(2)(d)", "The bundle holds %s that its rules refuse.", words.Count(b.Observed.Deny, "call")).
+		citeList(citeObjected(b, bundle.Deny, b.Observed.Deny))
+}
+
+func citeObjected(b *gate.Bundled, decision bundle.Decision, all int) list[redact.Text] {
+	calls := listOf(objectedWith(b, decision), maxCited, func(call *bundle.Objected) redact.Text {
+		text := redact.Sprintf("%s in record %d of %s", strings.TrimSpace(call.Tool+" "+call.ID), call.Record, b.File)
+		if outcome := phrase.Outcome(event.Outcome(call.Outcome)); !outcome.IsZero() {
+			return redact.Sprintf("%s (%s)", text, outcome)
+		}
+		return text
+	})
+	calls.More = all - len(calls.Items)
+	return calls
 }
 
 func (a *article) noteNotices(r *gate.Result) {
@@ -205,9 +237,18 @@ func (a *article) noteIntegrity(r *gate.Result) {
 	}
 }
 
+func eventsAreSigned(r *gate.Result) bool {
+	return r.Stages.Attestation.Status == gate.Passed || r.Bundle != nil && r.Bundle.CoversEvents
+}
+
+func eventsAreVerified(r *gate.Result) bool {
+	isUnchained := func(input trace.Input) bool { return !input.Chained }
+	return eventsAreSigned(r) || r.Stages.Chain.Status == gate.Passed && !slices.ContainsFunc(r.Inputs, isUnchained)
+}
+
 // noteUnsigned says what could be changed unseen in events that no signature covers.
 func (a *article) noteUnsigned(r *gate.Result) {
-	if r.Stages.Attestation.Status == gate.Passed || r.Bundle != nil && r.Bundle.CoversEvents {
+	if eventsAreSigned(r) {
 		return
 	}
 	var unchained []redact.Text
@@ -225,6 +266,7 @@ func (a *article) noteUnsigned(r *gate.Result) {
 	}
 }
 
+// transparency can find a gap, and never passes: no record shows what deployers understand.
 func transparency(r *gate.Result) *article {
 	a := newArticle(13, "Transparency and provision of information to deployers",
 		"whether deployers can interpret the system's output (1)",
@@ -237,7 +279,8 @@ func transparency(r *gate.Result) *article {
 	case len(named) < len(agents):
 		a.note(warning, "(1)", "Not every call names the agent that made it.").cite(named...)
 	default:
-		a.support("(1)", "Every call names its tool and the agent that made it.").cite(named...)
+		a.note(info, "(1)", "Every call names its tool and its agent. That alone does not make a system transparent.").
+			cite(named...)
 	}
 	a.noteCalls(r, info, "(1)",
 		"call did not pass, and is explained by its rule|calls did not pass, and each is explained by its rule",
@@ -272,6 +315,9 @@ func humanOversight(r *gate.Result) *article {
 	approved := a.noteCalls(r, info, "(4)(d)",
 		"call was approved before it ran, as the events have it|calls were approved before they ran, as the events have it",
 		func(f *policy.Finding) bool { return f.Approved })
+	if approved && !eventsAreVerified(r) {
+		a.note(warning, "(4)(d)", "No verified chain or signature covers those approvals, so anyone could have added them.")
+	}
 	waiting := func(f *policy.Finding) bool { return f.Verdict == policy.Approval && len(f.ClearedBy) == 0 }
 	a.noteCalls(r, warning, "(4)(d)",
 		"call needs approval, and the events show none|calls need approval, and the events show none",
@@ -349,7 +395,7 @@ func (a *article) noteApprovals(r *gate.Result) bool {
 	}
 	if b.Observed.Pending > 0 && !b.CoversEvents {
 		a.note(warning, "(4)(d)", "The bundle holds %s that would need approval, and shows none.",
-			words.Count(b.Observed.Pending, "call")).cite(file)
+			words.Count(b.Observed.Pending, "call")).citeList(citeObjected(b, bundle.Pending, b.Observed.Pending))
 	}
 	return len(decided) > 0
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/terminal"
 	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
 
@@ -44,17 +46,50 @@ func observedTally(o bundle.Observed) string {
 	return phrase.Tally(policy.Counts{Total: o.Total, Pass: o.Allow, Approval: o.Pending, Refused: o.Deny})
 }
 
-// printApprovals prints the start of the bundle's approval history.
-func printApprovals(p *terminal.Printer, r *gate.Result) {
-	if r.Bundle == nil || len(r.Bundle.Actions) == 0 {
-		return
+// bundleSections are what the text and Markdown formats show of a bundle: the start of its calls and its approvals.
+func bundleSections(r *gate.Result, rows int) []document.Section {
+	if r.Bundle == nil {
+		return nil
 	}
-	if r.Stages.Bundle.Status != gate.Passed {
-		p.Styled(terminal.Red, redact.Const("The bundle failed, so this is only what it claims."))
+	var d document.Document
+	// The findings name the same calls.
+	if r.Judgement == nil || !r.Bundle.CoversEvents {
+		d.Add(objectedTable(r.Bundle, rows))
 	}
-	actions := actionTable("", r.Bundle.Actions, textFindings)
-	actions.Print(p)
-	p.Blank()
+	d.Add(actionTable(r.Bundle.Actions, rows))
+	if len(d.Sections) > 0 && r.Stages.Bundle.Status != gate.Passed {
+		d.Sections[0].Lines = []document.Cell{onlyClaimed}
+	}
+	return d.Sections
+}
+
+var onlyClaimed = document.Text(redact.Const("The bundle failed, so what follows is only what it claims.")).
+	In(terminal.Red)
+
+// objectedWith lists the calls of a bundle that have one verdict.
+func objectedWith(b *gate.Bundled, decision bundle.Decision) []*bundle.Objected {
+	hasOther := func(call *bundle.Objected) bool { return call.Decision != decision }
+	return slices.DeleteFunc(slices.Clone(b.Objected), hasOther)
+}
+
+func objectedTable(b *gate.Bundled, rows int) document.Section {
+	row := func(call *bundle.Objected) []document.Cell {
+		verdict := document.Textf("needs approval").In(terminal.Yellow)
+		if call.Decision == bundle.Deny {
+			verdict = document.Textf("refused").In(terminal.Red)
+		}
+		return []document.Cell{
+			document.Number(int(call.Record)), verdict, document.Text(phrase.Outcome(event.Outcome(call.Outcome))),
+			document.Textf("%s", call.ID), document.Textf("%s", call.Tool), document.Textf("%s", call.Reason),
+		}
+	}
+	calls := slices.Concat(objectedWith(b, bundle.Deny), objectedWith(b, bundle.Pending))
+	table := document.Table("Calls in the bundle that would not pass", calls, rows, row,
+		document.Right("Record"), document.Left("Verdict"), document.Left("Outcome"),
+		document.Left("Call"), document.Left("Tool"), document.Left("Why"))
+	table.More = b.Observed.Deny + b.Observed.Pending - len(table.Rows)
+	table.Brief = briefRows
+	return table
 }
 
 // bundleDocument is the bundle's part of the HTML report.
@@ -63,7 +98,8 @@ func bundleDocument(r *gate.Result, rows int) *document.Document {
 	d := &document.Document{Title: redact.Const("Evidence bundle")}
 	d.Add(logSection(b, r.Stages.Bundle.Status))
 	d.Add(witnessTable(b.Witnesses, b.Size, rows))
-	d.Add(actionTable("Approval history", b.Actions, rows))
+	d.Add(objectedTable(b, rows))
+	d.Add(actionTable(b.Actions, rows))
 	d.Add(changeTable(b.Changes, rows))
 	return d
 }
@@ -71,7 +107,7 @@ func bundleDocument(r *gate.Result, rows int) *document.Document {
 func logSection(b *gate.Bundled, status gate.Status) document.Section {
 	var lines []document.Cell
 	if status != gate.Passed {
-		lines = append(lines, document.Textf("The bundle failed, so what follows is only what it claims.").In(terminal.Red))
+		lines = append(lines, onlyClaimed)
 	}
 	records := words.Count(int(b.Size), "record")
 	held := document.Textf("Complete: all %s of %s, in %s.", records, b.Origin, b.File)
@@ -107,7 +143,7 @@ func witnessTable(witnesses []bundle.Witnessed, size int64, rows int) document.S
 		document.Left("Witness"), document.Left("Records seen"), document.Left("Cosigned, UTC"))
 }
 
-func actionTable(title string, actions []*bundle.Action, rows int) document.Section {
+func actionTable(actions []*bundle.Action, rows int) document.Section {
 	row := func(a *bundle.Action) []document.Cell {
 		return []document.Cell{
 			document.Textf("%s", a.ID),
@@ -118,8 +154,10 @@ func actionTable(title string, actions []*bundle.Action, rows int) document.Sect
 		}
 	}
 	actions = brokenFirst(actions, func(a *bundle.Action) bool { return a.Broken })
-	return document.Table(title, actions, rows, row, document.Left("Action"), document.Left("Tool"),
+	table := document.Table("Approval history", actions, rows, row, document.Left("Action"), document.Left("Tool"),
 		document.Left("Agent"), document.Left("Approvals"), document.Left("History"))
+	table.Brief = briefRows
+	return table
 }
 
 func changeTable(changes []*bundle.Change, rows int) document.Section {

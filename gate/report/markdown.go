@@ -52,6 +52,9 @@ func writeMarkdown(w io.Writer, r *gate.Result, options Options) error {
 		if files := changedFiles(r, rows); len(files.Rows) > 0 {
 			files.AddTo(&m.Page)
 		}
+		for _, section := range bundleSections(r, rows) {
+			section.AddTo(&m.Page)
+		}
 		if r.Judgement != nil {
 			m.limits()
 			m.tools()

@@ -68,7 +68,7 @@ func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 		p.Commits = &pageDocument{Document: commits, InJSON: true}
 	}
 	if r.Bundle != nil {
-		p.Bundle = &pageDocument{Document: bundleDocument(r, rows), InJSON: true}
+		p.Bundle = &pageDocument{Document: bundleDocument(r, rows)}
 	}
 	if r.Judgement != nil {
 		p.Verdicts = newPageVerdicts(r, receipt, rows)

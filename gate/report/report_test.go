@@ -104,7 +104,7 @@ func TestReportsStaySmall(t *testing.T) {
 	if out := draw(t, "markdown", r); len(out) > 65_536 || !strings.Contains(out, "more findings") {
 		t.Errorf("the summary has %d bytes", len(out))
 	}
-	if out := draw(t, "html", r); len(out) > 5_000_000 || !strings.Contains(out, "of the 6,000 calls that did not pass") {
+	if out := draw(t, "html", r); len(out) > 5_000_000 || !strings.Contains(out, "of the findings' 6,000 calls") {
 		t.Errorf("the page has %d bytes", len(out))
 	}
 }

@@ -34,7 +34,9 @@ func writeText(w io.Writer, r *gate.Result, options Options) error {
 	printSection(p, changedFiles(r, textFindings))
 	printFindings(p, r)
 	printSection(p, sinceBaseline(r, textFindings))
-	printApprovals(p, r)
+	for _, section := range bundleSections(r, textFindings) {
+		printSection(p, section)
+	}
 	for _, stage := range shownStages(r) {
 		printStage(p, stage)
 	}

@@ -17,7 +17,17 @@ import (
 const (
 	Background = "getComputedStyle(document.body).backgroundColor"
 	Overflows  = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
+	// OutOfTheirBoxes names the first tables, cells and the like that stick out of their box, or hide a part.
+	OutOfTheirBoxes = `[...document.querySelectorAll("main *")].filter(e => {
+		const box = e.parentElement.closest("td, .part, .card, main");
+		const sticksOut = e.getBoundingClientRect().right > box.getBoundingClientRect().right + 1;
+		const hidesPart = !e.matches("input, select, svg *") && e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1;
+		return e.checkVisibility() && (sticksOut || hidesPart);
+	}).slice(0, 3).map(e => e.localName + " " + e.textContent.trim().slice(0, 40))`
 )
+
+// PrintWidth is that of an A4 page inside Chromium's margins, in CSS pixels.
+const PrintWidth = 718
 
 // Visible is an expression for the number of elements that match the selector and can be seen.
 func Visible(selector string) string {
