@@ -24,11 +24,15 @@ func (c *Config) commandLine(command string) redact.Text {
 	return redact.Join(words, " ")
 }
 
-// ShowCommand is the "gate show" that gives the receipt of a run among c's events, or of the one file that they
-// are. It is zero if no command can, as for standard input or the runs behind commits.
-func (c *Config) ShowCommand(run string) redact.Text {
-	isElsewhere := c.CommitRange != "" || c.Repository != nil || c.Trusted != nil
-	if isElsewhere || slices.Contains(c.Events, "-") || strings.HasPrefix(run, "-") {
+// ShowCommand is the "gate show" that gives the receipt of one run among the events or, for no name, of all
+// of them. It is zero if no command does, as for several files, standard input or the runs behind commits.
+func (r *Result) ShowCommand(run string) redact.Text {
+	c := r.config
+	if run == "" && len(c.Events) == 1 && len(r.Inputs) == 1 && r.Inputs[0].File == c.Events[0] {
+		run = c.Events[0]
+	}
+	isElsewhere := c.CommitRange != "" || c.Repository != nil || c.Trusted != nil || slices.Contains(c.Events, "-")
+	if isElsewhere || run == "" || strings.HasPrefix(run, "-") {
 		return redact.Text{}
 	}
 	words := []redact.Text{redact.Const("gate show"), shellWord(run)}

@@ -83,6 +83,7 @@ type Result struct {
 	flightClaim    *runledger.Claim
 	bundleFile     string // also if it could not be read
 	named          []string
+	config         *Config
 }
 
 // Attested is what a verified attestation says.
@@ -143,6 +144,7 @@ func newResult(c *Config, command string) *Result {
 		Reproduce:  c.commandLine(command),
 		ReportOnly: c.ReportOnly,
 		named:      c.namedFiles(),
+		config:     c,
 		Stages: Stages{
 			Input:       absent("input", ExitInput, "nothing was read"),
 			Chain:       absent("chain", ExitChain, "no file carries a hash chain"),

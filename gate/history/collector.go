@@ -18,7 +18,6 @@ const heldRecords = 2500
 type Collector struct {
 	loader  *loader
 	builder *receiptBuilder
-	config  *gate.Config
 	receipt *Receipt // nil until it is asked for
 }
 
@@ -28,7 +27,7 @@ func Watch(c *gate.Config) *Collector {
 	if c.NoPreviews {
 		return nil
 	}
-	collector := &Collector{loader: newLoader(keepAll), builder: newReceiptBuilder(), config: c}
+	collector := &Collector{loader: newLoader(keepAll), builder: newReceiptBuilder()}
 	c.Watch = collector
 	c.ManyPreviews = true
 	return collector
@@ -85,7 +84,7 @@ func (c *Collector) Receipt(checked *gate.Result) *Receipt {
 	}
 	c.builder.receipt.Counts = checked.Counts
 	c.builder.failures.others = checked.Failed() != nil
-	c.receipt = c.builder.finish(checked, c.showCommand())
+	c.receipt = c.builder.finish(checked, c.showCommand(checked))
 	return c.receipt
 }
 
@@ -110,12 +109,10 @@ func (c *Collector) addVerdicts(j *policy.Judgement, held []*record) {
 }
 
 // showCommand is zero unless one run of "gate show" covers all that was checked.
-func (c *Collector) showCommand() redact.Text {
-	if events := c.config.Events; len(events) == 1 && isRegularFile(events[0]) {
-		return c.config.ShowCommand(events[0])
+func (c *Collector) showCommand(checked *gate.Result) redact.Text {
+	command := checked.ShowCommand("")
+	if sessions := c.builder.sessionList; command.IsZero() && len(sessions) == 1 {
+		return checked.ShowCommand(sessions[0].name.String())
 	}
-	if sessions := c.builder.sessionList; len(sessions) == 1 {
-		return c.config.ShowCommand(sessions[0].name.String())
-	}
-	return redact.Text{}
+	return command
 }

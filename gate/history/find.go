@@ -34,15 +34,9 @@ func Load(ctx context.Context, c gate.Config, name string) (*Run, error) {
 	return loadNamed(ctx, c, redact.String(name), keepAll)
 }
 
-func isRegularFile(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular()
-}
-
 func loadNamed(ctx context.Context, c gate.Config, name redact.Text, keep func(*event.Event) bool) (*Run, error) {
 	run := load(ctx, c, keep)
 	run.Name = name
-	run.command = c.ShowCommand(name.String())
 	if input := &run.checked.Stages.Input; len(run.records) == 0 && input.Status == gate.Failed {
 		return nil, input.Errors()
 	}

@@ -23,6 +23,7 @@ type Entry struct {
 	// These are Name and Agent as recorded.
 	key   event.SessionKey
 	actor string
+	file  string // of its first event
 }
 
 // A Listing is the runs in some files, newest first.
@@ -56,20 +57,26 @@ type lister struct {
 	// proxies are the sessions with calls that belong to another's run.
 	proxies map[event.SessionKey]bool
 	bySeq   []*Entry // each event's run, by its ordinal; nil for a line about the ledger
+	// leftOut has the lines that say what a ledger left out, by their ordinals. They too are judged.
+	leftOut map[int]leftOut
+}
+
+// A leftOut speaks for a session or, without one, for its file.
+type leftOut struct {
+	session event.SessionKey
+	file    string
 }
 
 func newLister() *lister {
-	return &lister{byKey: map[event.SessionKey]*Entry{}, proxies: map[event.SessionKey]bool{}}
+	return &lister{
+		byKey: map[event.SessionKey]*Entry{}, proxies: map[event.SessionKey]bool{}, leftOut: map[int]leftOut{},
+	}
 }
 
 // listing gives the runs their verdicts, and puts them in order.
 func (l *lister) listing(c *gate.Config, checked *gate.Result) *Listing {
 	if checked.Judgement != nil {
-		for seq, finding := range checked.Judgement.BySeq() {
-			if entry := l.bySeq[seq]; entry != nil {
-				entry.Counts.Add(finding.Ruling, 1)
-			}
-		}
+		l.takeVerdicts(checked.Judgement)
 	}
 	listing := &Listing{Runs: l.runs, checked: checked}
 	slices.Reverse(listing.Runs) // without times, the last recorded is the newest
@@ -78,6 +85,30 @@ func (l *lister) listing(c *gate.Config, checked *gate.Result) *Listing {
 		listing.Hint = redact.Sprintf("%s; %s", errNoRun.Cause, errNoRun.Fix)
 	}
 	return listing
+}
+
+func (l *lister) takeVerdicts(j *policy.Judgement) {
+	byFile := map[string][]*Entry{}
+	if len(l.leftOut) > 0 {
+		for _, entry := range l.runs {
+			byFile[entry.file] = append(byFile[entry.file], entry)
+		}
+	}
+	for seq, finding := range j.BySeq() {
+		line, isLeftOut := l.leftOut[seq]
+		entries := []*Entry{l.bySeq[seq]}
+		switch {
+		case isLeftOut && line.session == "":
+			entries = byFile[line.file]
+		case isLeftOut:
+			entries[0] = l.byKey[line.session]
+		}
+		for _, entry := range entries {
+			if entry != nil {
+				entry.Counts.Add(finding.Ruling, 1)
+			}
+		}
+	}
 }
 
 func (*lister) Wants(kind event.Kind) bool { return kind == trace.Opening || kind == event.Command }
@@ -90,6 +121,9 @@ func (l *lister) See(e policy.Assessed) {
 		l.bySeq[e.Seq] = l.byKey[event.SessionKey(first.Session)]
 		l.proxies[event.SessionKey(strings.Clone(e.Session))] = true
 		return
+	}
+	if e.Kind == event.LeftOut {
+		l.leftOut[e.Seq] = leftOut{session: event.SessionKey(strings.Clone(e.Session)), file: e.File}
 	}
 	isProxysReply := e.Kind.IsReply() && l.proxies[e.SessionKey()] && l.byKey[e.SessionKey()] == nil
 	if !e.Kind.IsReserved() && !isProxysReply {
@@ -104,7 +138,7 @@ func (l *lister) entryOf(e *event.Event) *Entry {
 		return entry
 	}
 	key := strings.Clone(string(e.SessionKey()))
-	entry := &Entry{Name: redact.Name(key), key: event.SessionKey(key)}
+	entry := &Entry{Name: redact.Name(key), key: event.SessionKey(key), file: e.File}
 	if e.Session == "" {
 		entry.Name = redact.String(key) // a path, which is of use only if it is whole
 	}

@@ -54,5 +54,5 @@ func (r *Run) Receipt() *Receipt {
 	for _, rec := range slices.Concat(r.records, r.texts) {
 		b.addVerdict(rec)
 	}
-	return b.finish(r.checked, r.command)
+	return b.finish(r.checked, r.checked.ShowCommand(r.Name.String()))
 }

@@ -80,19 +80,6 @@ func TestEveryReceiptOfASampleAgreesWithItsCheck(t *testing.T) {
 	}
 }
 
-func TestWhatALedgerLeftOutIsUncheckedInItsReceipt(t *testing.T) {
-	for _, session := range []string{"", `,"session":"s"`} {
-		dir := folderOf(t, map[string]string{"a.jsonl": lines(
-			bash("ls", ran+`,"session":"s"`), `{"kind":"left_out","params":{"kinds":["result"]}`+session+`}`)})
-		file := filepath.Join(dir, "a.jsonl")
-		holdAgainstCheck(t, file, "pack:balanced")
-		run, err := history.Load(t.Context(), gate.Config{Events: []string{dir}, Rules: "pack:balanced"}, "s")
-		if err != nil || run.Receipt().Counts.Unchecked != 1 {
-			t.Errorf("%v, %+v", err, run.Receipt().Counts)
-		}
-	}
-}
-
 func riskRows(r *history.Receipt, name string) string {
 	var rows []string
 	for _, risk := range r.Risks {

@@ -22,8 +22,6 @@ type Run struct {
 	records []*record // in order of time
 	// texts count, but are no steps: results and responses that pass, and what the ledger says it left out.
 	texts []*record
-	// command is as in a [Receipt].
-	command redact.Text
 }
 
 // Steps describes each of the run's events, in order of time.

@@ -31,7 +31,7 @@ type Step struct {
 	Outcome event.Outcome `json:"outcome,omitempty"`
 	// Summary is the command, the prompt, or the arguments in short.
 	Summary redact.Text `json:"summary"`
-	// Error is the start of what a failed call returned.
+	// Error is what a failed call returned, in short.
 	Error      redact.Text   `json:"error,omitzero"`
 	ApprovedBy []redact.Text `json:"approved_by,omitempty"`
 	// Ruling is nil for what was not judged.
@@ -65,7 +65,7 @@ func effectsOf(e policy.Assessed) *action.Effects { return cmp.Or(e.Effects, noE
 type reply struct {
 	outcome event.Outcome
 	bytes   int
-	start   redact.Text // empty if the call ran
+	start   redact.Text // of a long text, the lines that read as errors; empty if the call ran
 	secrets []string    // their kinds
 }
 
@@ -75,6 +75,9 @@ func newReply(e *event.Event) reply {
 	if e.Outcome != event.Ran {
 		text = cmp.Or(gjson.Get(e.Args.JSON, "error").Str, text)
 		r.start = shorten(text).OneLine().Clip(maxErrorBytes)
+		if len(text) > maxErrorBytes {
+			r.start = cmp.Or(redact.Failure(text, maxErrorBytes).OneLine(), r.start)
+		}
 	}
 	return r
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/agentgate/agentgate/gate/internal/testkit"
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // A shell runs commands as a reader pastes them, in a folder of its own.
 type shell struct {
 	t   *testing.T
@@ -27,6 +29,14 @@ func (s shell) run(command string) (out string, exitCode int) {
 	cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(testkit.Binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	data, _ := cmd.Output()
 	return string(data), cmd.ProcessState.ExitCode()
+}
+
+func (s shell) write(name, text string) {
+	name = filepath.Join(s.dir, name)
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		s.t.Fatal(err)
+	}
+	testkit.WriteFile(s.t, name, []byte(text))
 }
 
 var (
@@ -55,8 +65,8 @@ func TestReproduceGivesTheSameResultAsPasted(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i := range 300 {
-		name := fmt.Sprintf("it's a <run> & $more/session_%03d.jsonl", i)
-		testkit.WriteFile(t, filepath.Join(s.dir, name), []byte(bash(fmt.Sprint("git push -f origin main # ", i), "ran")))
+		name := fmt.Sprintf("it's a > run & $more/session_%03d.jsonl", i)
+		s.write(name, bash(fmt.Sprint("git push -f origin main # ", i), "ran"))
 	}
 	for _, command := range []string{
 		`gate check it*/*.jsonl --rules pack:coding-agent --max-refused 299`,
@@ -84,8 +94,8 @@ func TestAReceiptsCommandsShowWhatTheyPromise(t *testing.T) {
 	for i := range 50 {
 		events += strings.Replace(bash(fmt.Sprint("echo step-", i), "ran"), "{", `{"session":"s*1",`, 1)
 	}
-	testkit.WriteFile(t, filepath.Join(s.dir, "my runs", "a_b.jsonl"), []byte(events))
-	testkit.WriteFile(t, filepath.Join(s.dir, "own.yaml"), []byte("version: 1\nextends: pack:coding-agent\ntools: {mail.send: {reversibility: two_way, risk: low}}\n"))
+	s.write("my runs/a_b.jsonl", events)
+	s.write("own.yaml", "version: 1\nextends: pack:coding-agent\ntools: {mail.send: {reversibility: two_way, risk: low}}\n")
 	for command, offers := range map[string]int{
 		`gate show 'my runs/a_b.jsonl'`:                       2,
 		`gate show 'my runs/a_b.jsonl' --format markdown`:     2,

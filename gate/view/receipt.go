@@ -101,11 +101,16 @@ func whenAndWho(r *history.Receipt) redact.Text {
 	if r.Sessions > 1 {
 		facts = append(facts, redact.String(words.Count(r.Sessions, "session")))
 	}
-	switch agents, more := words.First(r.Agents, maxAgents); {
+	isSubagent := func(agent redact.Text) bool { return (&event.Event{Actor: agent.String()}).IsOfSubagent() }
+	named := slices.DeleteFunc(slices.Clone(r.Agents), isSubagent)
+	switch agents, more := words.First(named, maxAgents); {
 	case more > 0:
 		facts = append(facts, redact.Sprintf("by %s, …", redact.Join(agents, ", ")))
 	case len(agents) > 0:
 		facts = append(facts, redact.Sprintf("by %s", redact.Join(agents, ", ")))
+	}
+	if subagents := len(r.Agents) - len(named); subagents > 0 {
+		facts = append(facts, redact.Sprintf("with %s", words.Count(subagents, "subagent")))
 	}
 	return redact.Join(facts, "; ")
 }
