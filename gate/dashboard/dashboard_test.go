@@ -226,8 +226,7 @@ func TestLongListsHavePages(t *testing.T) {
 	u := p.ui()
 	u.expect("second page", u.get("runs/long/timeline?page=2"), http.StatusOK, "201–400 of 450", "step-200.", "step-399.")
 	u.expect("last page", u.get("runs/long/timeline?page=last"), http.StatusOK, "401–450 of 450", "step-449.")
-	u.expect("cut receipt", u.get("runs/long"), http.StatusOK, "438 more not shown", "?rows=all")
-	u.expect("whole receipt", u.get("runs/long?rows=all"), http.StatusOK, "step-449.")
+	u.expect("receipt", u.get("runs/long"), http.StatusOK, "410 more", "step-449.")
 }
 
 func TestAnEmptyProjectStaysEmpty(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 const (
 	stepsPerPage  = 200
 	writesPerPage = 50
+	// receiptRows to a table fill a page, which is drawn again whenever the run grows.
+	receiptRows = 1000
 )
 
 // A runHead stands above each of a run's pages.
@@ -85,8 +87,7 @@ func showReceipt(v *visit) error {
 		return err
 	}
 	// What needs a look comes first, under the advice.
-	sections := slices.Concat(
-		view.ReviewSections(head.Receipt, document.AllRows), view.DoneSections(head.Receipt, document.AllRows))
+	sections := slices.Concat(view.ReviewSections(head.Receipt, receiptRows), view.DoneSections(head.Receipt, receiptRows))
 	return drawRun(v, runContent{runHead: head, Tab: "Receipt", Sections: sections})
 }
 

@@ -157,7 +157,7 @@ func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
 	}
 	if indexed.IsSound || !x.FromDisk && x.source.Machine != nil {
 		run, err := loadNamed(ctx, withChainsOf(c, indexed.files, x.chains), indexed.Name, indexed.holds)
-		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings) {
+		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings && !run.failsWithOthers()) {
 			return run, nil
 		}
 	}
@@ -198,6 +198,12 @@ func (r *IndexedRun) holds(e *event.Event) bool { return RunID(e.SessionKey()) =
 
 func (r *Run) leftFilesOut() bool {
 	return slices.ContainsFunc(r.checked.Skipped, func(file trace.Skipped) bool { return file.What == ofOtherRuns })
+}
+
+// failsWithOthers reports whether it takes the other runs to tell if this one fails a check.
+func (r *Run) failsWithOthers() bool {
+	allowsSome := func(t policy.Tally) bool { return t.Count > 0 && (t.Share != nil || t.Max != nil && *t.Max > 0) }
+	return r.isAllUnmapped() || slices.ContainsFunc(r.checked.Limits, allowsSome)
 }
 
 func (r *Run) rulings() (sum uint64) {

@@ -13,7 +13,8 @@ let drawn = document.documentElement.cloneNode(true);
 
 // What tells a link, a field or a finding from the others, before and after a change.
 const keyOf = (element) =>
-  element.id || element.getAttribute("href") || element.querySelector(".what")?.textContent;
+  element.id || element.getAttribute("href") || element.querySelector(".what")?.textContent ||
+  element.closest("[data-key]")?.dataset.key;
 
 function replace(old, fresh) {
   const twinOf = (element) =>
