@@ -14,6 +14,7 @@ import (
 const (
 	manyRuns = 10_000
 	listed   = "10,000 runs"
+	firstRow = `class="row"`
 )
 
 // runOf is a prompt and ten calls.
@@ -73,7 +74,7 @@ func timeDashboard(b *testing.B, p *project, args ...string) {
 
 // timeOpening times the binary from its start until a page lists the runs. The CPU time is that of its whole life.
 func timeOpening(b *testing.B, p *project, args []string, isCold bool) {
-	var firstPage, cpu time.Duration
+	var firstPage, firstRows, cpu time.Duration
 	for b.Loop() {
 		if isCold {
 			forgetList(b, p)
@@ -82,6 +83,10 @@ func timeOpening(b *testing.B, p *project, args []string, isCold bool) {
 		u := p.ui(args...)
 		page := u.get("")
 		firstPage += time.Since(start)
+		if !strings.Contains(page.body, firstRow) {
+			u.await("", firstRow)
+		}
+		firstRows += time.Since(start)
 		if !strings.Contains(page.body, listed) {
 			u.await("", listed)
 		}
@@ -91,6 +96,7 @@ func timeOpening(b *testing.B, p *project, args []string, isCold bool) {
 		b.StartTimer()
 	}
 	b.ReportMetric(float64(firstPage.Milliseconds())/float64(b.N), "ms/first-page")
+	b.ReportMetric(float64(firstRows.Milliseconds())/float64(b.N), "ms/first-rows")
 	b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms")
 }
 

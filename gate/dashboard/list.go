@@ -29,10 +29,12 @@ type listContent struct {
 
 	// IsReading means that the records have not been read yet, and any rows are the saved ones.
 	IsReading, IsFiltered bool
-	Damage                *gate.Stage
-	All                   int
-	Rows                  []runRow
-	Pager                 pager
+	// IsPartial means that they are only the newest.
+	IsPartial bool
+	Damage    *gate.Stage
+	All       int
+	Rows      []runRow
+	Pager     pager
 }
 
 type runRow struct {
@@ -55,17 +57,18 @@ func newRunRow(run *history.IndexedRun) runRow {
 func showRuns(v *visit) error {
 	query := v.request.URL.Query()
 	search, mistake := searchOf(query)
-	if search.Words != "" {
+	isSet := func(name string) bool { return query.Get(name) != "" }
+	isFiltered := slices.ContainsFunc([]string{"q", "verdict", "risk", "agent", "since", "until"}, isSet)
+	if search.Words != "" || (isFiltered || isSet("page")) && v.index != nil && v.index.IsPartial {
 		if err := v.awaitIndex(); err != nil {
 			return err
 		}
 	}
-	index := cmp.Or(v.index, &history.Index{FromDisk: true})
-	isSet := func(name string) bool { return query.Get(name) != "" }
+	index := cmp.Or(v.index, &history.Index{IsProvisional: true})
 	content := listContent{
 		Query: query, Menus: runMenus(query, index.Agents()),
-		IsReading: index.FromDisk, Damage: index.Damage, All: len(index.Runs),
-		IsFiltered: slices.ContainsFunc([]string{"q", "verdict", "risk", "agent", "since", "until"}, isSet),
+		IsReading: index.IsProvisional, Damage: index.Damage, All: len(index.Runs),
+		IsFiltered: isFiltered, IsPartial: index.IsPartial,
 	}
 	if isSet("against") {
 		against, err := v.findRun(query.Get("against"))

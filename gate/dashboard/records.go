@@ -58,7 +58,10 @@ func (r *records) refresh() <-chan struct{} {
 func (r *records) read() {
 	start := time.Now()
 	index := r.newest()
-	isStale := index == nil || index.FromDisk || index.Stamp != r.source.Stamp()
+	if index == nil {
+		r.showNewestFirst()
+	}
+	isStale := index == nil || index.IsProvisional || index.Stamp != r.source.Stamp()
 	if isStale {
 		index = r.source.Index(context.Background())
 	}
@@ -75,6 +78,14 @@ func (r *records) read() {
 	if isStale {
 		_ = index.Save() // or the next start waits for the records
 	}
+}
+
+// showNewestFirst is for the first start, when no list has been saved.
+func (r *records) showNewestFirst() {
+	index := r.source.Newest(context.Background(), runsPerPage)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.index = index
 }
 
 func (r *records) newest() *history.Index {

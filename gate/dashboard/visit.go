@@ -66,8 +66,9 @@ func (f *failure) Error() string { return f.text.String() }
 func (d *Dashboard) withRuns(show func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Dashboard: d, writer: w, request: r, index: d.records.soon(r.Context())}
-		// The script has a page to show meanwhile, so it can wait for the first reading.
-		if r.Header.Get("If-None-Match") != "" && v.awaitIndex() != nil {
+		// The script can wait for the first reading if it has the saved list to show meanwhile.
+		hasSavedList := v.index != nil && !v.index.IsPartial
+		if r.Header.Get("If-None-Match") != "" && hasSavedList && v.awaitIndex() != nil {
 			return
 		}
 		v.answer(show)
@@ -104,7 +105,7 @@ func (v *visit) version() string {
 	// With the minute, since filters and marks depend on the time.
 	state := fmt.Appendf(nil, "%d %q %v\n", time.Now().Unix()/60, v.stopped, v.heldError)
 	if v.index != nil {
-		state = fmt.Appendf(state, "%s %t\n", v.index.Stamp, v.index.FromDisk)
+		state = fmt.Appendf(state, "%s %t\n", v.index.Stamp, v.index.IsProvisional)
 	}
 	for _, a := range v.held {
 		state = fmt.Appendf(state, "%s %s %d %q %v\n", a.ID, a.Status, a.Needs, a.By, a.Expires)
@@ -114,7 +115,7 @@ func (v *visit) version() string {
 
 // awaitIndex is for a page that the saved list cannot answer.
 func (v *visit) awaitIndex() error {
-	if v.index == nil || v.index.FromDisk {
+	if v.index == nil || v.index.IsProvisional {
 		v.index = v.records.current(v.request.Context())
 	}
 	return v.request.Context().Err()

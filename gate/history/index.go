@@ -30,9 +30,9 @@ type Index struct {
 	Stamp string
 	// Damage is the stage that shows the files to be unreadable or altered, or nil.
 	Damage *gate.Stage
-	// FromDisk marks what [Source.SavedIndex] returns. It has no text to search,
-	// and vouches for no run.
-	FromDisk bool
+	// IsProvisional marks what [Source.SavedIndex] and [Source.Newest] return. It is not to be searched,
+	// and vouches for no run. IsPartial means that it has only the newest runs.
+	IsProvisional, IsPartial bool
 
 	source Source
 	chains []chain.Chain
@@ -53,6 +53,8 @@ type IndexedRun struct {
 	IsSound bool
 
 	files []string
+	// sessions are its own, and those of the other fronts that saw some of its calls.
+	sessions []string
 	// rulings is the sum of [rulingHash] over the run's calls.
 	rulings uint64
 	text    searchText
@@ -68,22 +70,25 @@ func RunID(key event.SessionKey) string {
 func (s Source) Index(ctx context.Context) *Index {
 	index := &Index{Stamp: s.Stamp(), source: s}
 	c, isEmpty, _ := s.config() // a folder that is gone has no runs
-	if isEmpty {
-		return index
+	if !isEmpty {
+		index.read(ctx, c)
 	}
+	return index
+}
+
+func (x *Index) read(ctx context.Context, c gate.Config) {
 	watcher := &indexer{lister: newLister(), drafts: map[*Entry]*draft{}}
 	c.Watch = watcher
 	checked := gate.Check(ctx, c)
 	watcher.takeVerdicts(checked.Judgement)
 	listing := watcher.listing(&c, checked)
 	for _, entry := range listing.Runs {
-		index.Runs = append(index.Runs, watcher.drafts[entry].finish())
+		x.Runs = append(x.Runs, watcher.drafts[entry].finish())
 	}
-	index.Damage = listing.Damage()
-	index.chains = checked.Chains
-	index.nameAgents(checked.Inputs)
-	index.placeDamage(checked)
-	return index
+	x.Damage = listing.Damage()
+	x.chains = checked.Chains
+	x.nameAgents(checked.Inputs)
+	x.placeDamage(checked)
 }
 
 // nameAgents lets the format of its file stand for the agent of a run that names none, as a transcript does not.
@@ -149,15 +154,17 @@ func (x *Index) Find(name string) *IndexedRun {
 }
 
 // Load reads a run from its records, which are verified and judged again. It reads the
-// other runs' files only if they bear on its verdicts, as under a limit across sessions.
+// other runs only if they bear on its verdicts, as under a limit across sessions.
 func (x *Index) Load(ctx context.Context, indexed *IndexedRun) (*Run, error) {
 	c, isEmpty, err := x.source.config()
 	if isEmpty {
 		return nil, errors.Join(err, errNoRun)
 	}
-	if indexed.IsSound || !x.FromDisk && x.source.Machine != nil {
-		run, err := loadNamed(ctx, withChainsOf(c, indexed.files, x.chains), indexed.Name, indexed.holds)
-		if err == nil && (!run.leftFilesOut() || run.rulings() == indexed.rulings && !run.failsWithOthers()) {
+	if indexed.IsSound || !x.IsProvisional && x.source.Machine != nil {
+		narrowed := withChainsOf(c, indexed.files, x.chains)
+		narrowed.WantsSession = func(name string) bool { return name == "" || slices.Contains(indexed.sessions, name) }
+		run, err := loadNamed(ctx, narrowed, indexed.Name, indexed.holds)
+		if err == nil && run.rulings() == indexed.rulings && !run.failsWithOthers() {
 			return run, nil
 		}
 	}
@@ -195,10 +202,6 @@ func (x *Index) Receipts(ctx context.Context, indexed []*IndexedRun) []*Receipt 
 }
 
 func (r *IndexedRun) holds(e *event.Event) bool { return RunID(e.SessionKey()) == r.ID }
-
-func (r *Run) leftFilesOut() bool {
-	return slices.ContainsFunc(r.checked.Skipped, func(file trace.Skipped) bool { return file.What == ofOtherRuns })
-}
 
 // failsWithOthers reports whether it takes the other runs to tell if this one fails a check.
 func (r *Run) failsWithOthers() bool {
@@ -253,6 +256,9 @@ func (x *indexer) See(e policy.Assessed) {
 	}
 	if !slices.Contains(d.files, e.File) {
 		d.files = append(d.files, e.File)
+	}
+	if !slices.Contains(d.sessions, e.Session) {
+		d.sessions = append(d.sessions, strings.Clone(e.Session))
 	}
 	if d.Folder.IsZero() && e.Cwd != "" {
 		d.Folder = redact.Name(path.Base(strings.ReplaceAll(e.Cwd, `\`, "/")))

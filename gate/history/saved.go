@@ -85,7 +85,7 @@ func (s Source) SavedIndex() *Index {
 	if saved == nil {
 		return nil
 	}
-	index := &Index{FromDisk: true, source: s}
+	index := &Index{IsProvisional: true, source: s}
 	for _, run := range saved.Runs {
 		index.Runs = append(index.Runs, run.restore())
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/agentgate/agentgate/gate"
@@ -61,14 +62,21 @@ func (s Source) Stamp() string {
 	} else {
 		add("%v\n", problems)
 	}
+	visitFiles(c, func(name string, info fs.FileInfo) {
+		add("%q %d %d %d\n", name, info.Size(), info.ModTime().UnixNano(), info.Mode())
+	})
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// visitFiles finds the files that a check would read, and reads none.
+func visitFiles(c gate.Config, visit func(name string, info fs.FileInfo)) {
 	passOver := c.PassOver
 	c.PassOver = func(name string) string {
 		isInScope := passOver == nil || passOver(name) == ""
 		if info, err := os.Stat(name); err == nil && isInScope {
-			add("%q %d %d %d\n", name, info.Size(), info.ModTime().UnixNano(), info.Mode())
+			visit(name, info)
 		}
 		return "only looked for"
 	}
 	gate.Read(c, nil, func([]event.Event) {})
-	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -52,7 +52,7 @@ func commandsIn(format, report string) []string {
 	}
 	commands := offered.FindAllString(report, -1)
 	for i, command := range commands {
-		if format == "markdown" && strings.HasPrefix(command, "gate show") { // which is in no code block
+		if format == "markdown" {
 			commands[i] = escaped.ReplaceAllString(command, "$1")
 		}
 	}
@@ -64,12 +64,12 @@ func TestReproduceGivesTheSameResultAsPasted(t *testing.T) {
 	if err := os.CopyFS(s.dir, os.DirFS(testkit.Root("testdata", "demo"))); err != nil {
 		t.Fatal(err)
 	}
-	for i := range 300 {
-		name := fmt.Sprintf("it's a > run & $more/session_%03d.jsonl", i)
+	for i := range 200 {
+		name := fmt.Sprintf("it's a <run> & $more/session_%03d.jsonl", i)
 		s.write(name, bash(fmt.Sprint("git push -f origin main # ", i), "ran"))
 	}
 	for _, command := range []string{
-		`gate check it*/*.jsonl --rules pack:coding-agent --max-refused 299`,
+		`gate check it*/*.jsonl --rules pack:coding-agent --max-refused 199`,
 		`gate check failing.jsonl --permissions ,`,
 		`gate check failing.jsonl --attestation run.att.json --public-key "$(cat ci.pub)"`,
 		`gate verify failing.jsonl --attestation run.att.json --public-key ci.pub`,

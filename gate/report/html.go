@@ -77,20 +77,25 @@ func hashSource(text string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// writeHTML leaves rows out only if the page is full. It then draws with ever fewer, until it is small enough.
+// writeHTML leaves rows out only if the page is full. It then tries with ever fewer, until it is small enough.
 func writeHTML(w io.Writer, r *gate.Result, options Options) error {
 	for rows := htmlRows; ; {
-		html, err := DrawHTML(pageTemplate(), newPage(r, options.Receipt, rows))
-		if err != nil {
-			return err
+		p := newPage(r, options.Receipt, rows)
+		longest, size := p.measure()
+		// Drawing is slow, and not worth it for a page that is sure to be too large.
+		if size < maxHTMLBytes || rows == 0 {
+			html, err := DrawHTML(pageTemplate(), p)
+			if err != nil {
+				return err
+			}
+			size = len(html)
+			if size < maxHTMLBytes || rows == 0 {
+				_, err = io.WriteString(w, string(html))
+				return err
+			}
 		}
-		if len(html) < maxHTMLBytes || rows == 0 {
-			_, err = io.WriteString(w, string(html))
-			return err
-		}
-		const margin = 0.9
-		rows = min(rows, strings.Count(string(html), "\n")) // since each row has a line
-		rows = int(float64(rows) * margin * maxHTMLBytes / float64(len(html)))
+		const margin = 0.85
+		rows = int(float64(min(rows, longest)) * margin * maxHTMLBytes / float64(size))
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/agentgate/agentgate/attestation/chain"
@@ -74,6 +75,40 @@ func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 		p.Verdicts = newPageVerdicts(r, receipt, rows)
 	}
 	return p
+}
+
+// The least markup around a call of a finding, and around a cell of a table.
+const (
+	bytesOfCall = 150
+	bytesOfCell = 60
+)
+
+// measure returns the rows in the page's longest list, and the least size of its calls and its receipt.
+func (p *page) measure() (longest, bytes int) {
+	e := p.Evidence
+	longest = max(briefRows, len(e.Inputs.Items), len(e.Skipped.Items), len(e.Chains.Items))
+	documents := []*pageDocument{p.Commits, p.Bundle}
+	if v := p.Verdicts; v != nil {
+		longest = max(longest, v.Listed, len(v.Tools.Items), len(v.Rules.Items))
+		documents = append(documents, v.Baseline, v.Receipt)
+		for _, f := range v.Findings.Items {
+			for _, call := range f.Calls.Items {
+				bytes += bytesOfCall + len(call.Place.String()) + len(call.Preview.String()) + len(call.Detail.String())
+			}
+		}
+	}
+	for _, d := range documents {
+		if d == nil {
+			continue
+		}
+		for _, section := range d.Sections {
+			longest = max(longest, len(section.Rows))
+			for _, cell := range slices.Concat(section.Rows...) {
+				bytes += bytesOfCell + len(cell.Text.String())
+			}
+		}
+	}
+	return longest, bytes
 }
 
 func newPageStage(stage shownStage, rows int) pageStage {

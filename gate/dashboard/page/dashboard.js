@@ -54,7 +54,7 @@ async function ask() {
 
 async function poll() {
   if (!document.hidden) offline.hidden = await ask().then(() => true, () => false);
-  setTimeout(poll, pollEvery);
+  setTimeout(poll, drawn.querySelector("[data-reading]") ? pollEvery / 5 : pollEvery);
 }
 
 if (drawn.dataset.version) poll();
