@@ -45,7 +45,7 @@ func (s *Section) AddTo(page *markdown.Page) {
 	case !s.hasList():
 	case s.More > 0 && !s.Rest.IsZero():
 		page.End(0, "row")
-		page.Paragraph("… and %s: %s", words.Count(s.More, "more row"), markdown.Code(s.Rest))
+		page.Paragraph("… and %s: %s", words.Count(s.More, "more row"), markdown.Command(s.Rest))
 	case len(s.Diff) > 0:
 		page.End(s.More, "line")
 	default:

@@ -42,7 +42,6 @@ func (s shell) write(name, text string) {
 var (
 	markupTag = regexp.MustCompile(`</?[a-z][^>]*>|<!--.*?-->`)
 	offered   = regexp.MustCompile(`(?m)\bgate (check|show|verify) .*$`)
-	escaped   = regexp.MustCompile(`\\(\pP|\pS)`)
 )
 
 // commandsIn returns those of a report, as its reader sees them.
@@ -50,13 +49,7 @@ func commandsIn(format, report string) []string {
 	if format == "html" || format == "markdown" {
 		report = html.UnescapeString(markupTag.ReplaceAllString(strings.ReplaceAll(report, "</li>", "\n"), ""))
 	}
-	commands := offered.FindAllString(report, -1)
-	for i, command := range commands {
-		if format == "markdown" {
-			commands[i] = escaped.ReplaceAllString(command, "$1")
-		}
-	}
-	return commands
+	return offered.FindAllString(report, -1)
 }
 
 func TestReproduceGivesTheSameResultAsPasted(t *testing.T) {
@@ -65,7 +58,7 @@ func TestReproduceGivesTheSameResultAsPasted(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i := range 200 {
-		name := fmt.Sprintf("it's a <run> & $more/session_%03d.jsonl", i)
+		name := fmt.Sprintf("it's a <run> & $more@x/session_%03d.jsonl", i)
 		s.write(name, bash(fmt.Sprint("git push -f origin main # ", i), "ran"))
 	}
 	for _, command := range []string{

@@ -72,12 +72,12 @@ func writeMarkdown(w io.Writer, r *gate.Result, options Options) error {
 // command is whole or left out, since a part of it would check something else.
 func (m *markdownReport) command() {
 	var whole markdown.Page
-	whole.Paragraph("%s", markdown.Code(m.result.Reproduce))
+	whole.Paragraph("%s", markdown.Command(m.result.Reproduce))
 	if whole.Len() > maxMarkdownCommand {
 		m.Paragraph("The command that reproduces this names too many files to fit here. The HTML report has it.")
 		return
 	}
-	m.Paragraph("Reproduce it locally: %s", markdown.Code(m.result.Reproduce))
+	m.Paragraph("Reproduce it locally: %s", markdown.Command(m.result.Reproduce))
 }
 
 func placeInCode(at event.Place) markdown.Inline { return markdown.Code(redact.Place(at)) }

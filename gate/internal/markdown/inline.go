@@ -33,6 +33,11 @@ func Code(text redact.Text) Inline {
 	return Inline{source: "<code>" + escape(text, false) + "</code>"}
 }
 
+// Command is [Code] to be copied. It is whole, and has no hidden space: GitHub looks for no mention in code.
+func Command(text redact.Text) Inline {
+	return Inline{source: "<code>" + escapeWhole(text.String(), "") + "</code>"}
+}
+
 // Number shows a count.
 func Number(n int) Inline { return Inline{source: words.Number(n)} }
 
@@ -69,8 +74,18 @@ func Join(pieces []Inline, separator markup) Inline {
 }
 
 func escape(shown redact.Text, isProse bool) string {
+	// Mentions and addresses are found after entities are decoded.
+	starts := "@"
+	if isProse {
+		starts = "@#"
+	}
+	return escapeWhole(redact.Clip(shown.String(), maxTextBytes), starts)
+}
+
+// escapeWhole also parts each of the characters in starts from what follows it.
+func escapeWhole(text, starts string) string {
 	const zeroWidthSpace = "&#8203;"
-	text := redact.InertLine(redact.Clip(shown.String(), maxTextBytes))
+	text = redact.InertLine(text)
 	var out strings.Builder
 	for i, r := range text {
 		if !isActive(text, i) {
@@ -78,8 +93,7 @@ func escape(shown redact.Text, isProse bool) string {
 			continue
 		}
 		out.WriteString("&#" + strconv.Itoa(int(r)) + ";")
-		// Mentions and addresses are found after entities are decoded.
-		if r == '@' || isProse && r == '#' {
+		if strings.ContainsRune(starts, r) {
 			out.WriteString(zeroWidthSpace)
 		}
 	}
