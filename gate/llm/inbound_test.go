@@ -85,7 +85,7 @@ func TestTheFirstTokenArrivesBeforeTheSecondIsSent(t *testing.T) {
 		frames := a.frames("Certainly!", "", "")
 		first := 1 + slices.IndexFunc(frames, func(frame string) bool { return strings.Contains(frame, "Certainly!") })
 		hasArrived := make(chan struct{})
-		r.answerWith(func(w http.ResponseWriter, request *http.Request) {
+		r.answerWith(func(w http.ResponseWriter, _ *http.Request) {
 			writePieces(w, frames[:first]...)
 			select {
 			case <-hasArrived:
