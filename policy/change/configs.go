@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentgate/agentgate/policy/internal/doc"
 )
@@ -40,7 +41,7 @@ func reportChange(p pair) { p.reportEdit(Changes) }
 // reportSteering is reportChange for a setting that can hand gate its variables. A change of
 // those for alerts widens, since it can silence them, or send what they hold to someone else.
 func reportSteering(p pair) {
-	mentions := func(n *doc.Node) []string { return alertSetting.FindAllString(p.path+canonical(n), -1) }
+	mentions := func(n *doc.Node) []string { return alertSetting().FindAllString(p.path+canonical(n), -1) }
 	if slices.Equal(mentions(p.before), mentions(p.after)) {
 		reportChange(p)
 	} else {
@@ -49,7 +50,7 @@ func reportSteering(p pair) {
 }
 
 // alertSetting matches a variable with what follows it, in the text that canonical makes.
-var alertSetting = regexp.MustCompile(`(?i)GATE_ALERT_[^(]*`)
+var alertSetting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)GATE_ALERT_[^(]*`) })
 
 func mcpConfig(p pair) {
 	servers(p.at("mcpServers"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -91,8 +92,9 @@ func (d *record) openAIAgentsSpan(v gjson.Result) {
 }
 
 // rejection is the error of a call that a person rejected. The words before it are the caller's to choose.
-var rejection = regexp.MustCompile(
-	`^.*: (?:\{.*'error': ')?Tool execution for (\S+) was manually rejected by user\.(?:'\})?$`)
+var rejection = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^.*: (?:\{.*'error': ')?Tool execution for (\S+) was manually rejected by user\.(?:'\})?$`)
+})
 
 // readApprovalStep corrects a tool's span that only shows the SDK's approval step, whatever has traced that.
 func readApprovalStep(call *join.Mention, output gjson.Result, errorText string) {
@@ -106,7 +108,7 @@ func readApprovalStep(call *join.Mention, output gjson.Result, errorText string)
 	if call.Outcome != event.Failed || isToolsOwn || !strings.Contains(errorText, "manually rejected") {
 		return
 	}
-	if match := rejection.FindStringSubmatch(errorText); match != nil {
+	if match := rejection().FindStringSubmatch(errorText); match != nil {
 		call.Outcome = event.Denied
 		call.ID = cmp.Or(call.ID, strings.Clone(match[1]))
 	}
