@@ -127,7 +127,7 @@ func (p *busyProject) hook(b *testing.B, rules string) {
 	message := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":%q,"tool_use_id":"toolu_%x",`+
 		`"tool_name":"Bash","tool_input":{"command":"go test ./%[2]x && git status"}}`, p.top, p.random.Uint64())
 	objection := p.run(b, message, "hook", "--mode", "enforce", "--rules", rules)
-	if strings.Contains(objection, "the reading goes on") {
+	if strings.Contains(objection, "the reading goes on") || strings.Contains(objection, "not finished after") {
 		p.hook(b, rules)
 	} else if objection != "" {
 		b.Fatal(objection)

@@ -2,9 +2,11 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -21,6 +23,15 @@ import (
 type portion struct {
 	files int
 	bytes int64
+	// deadline is as in [Options]. To be ended while saving would lose all that was read.
+	deadline time.Time
+}
+
+var errOutOfTime = errors.New("the earlier runs are not all read yet; try again, and the reading goes on")
+
+// hasTimeForAnother goes by the last, which began at this time, and leaves room for one that is slower.
+func (p portion) hasTimeForAnother(began time.Time) bool {
+	return p.deadline.IsZero() || time.Until(p.deadline) > 2*time.Since(began)
 }
 
 // usualPortion takes a second or two.
@@ -54,16 +65,21 @@ func (m *memory) readChanges(dir, current string) error {
 	})
 	m.Listed = 0 // so that a memory which is saved on the way goes on
 	for len(changes) > 0 {
+		began := time.Now()
 		n := m.portion.length(changes)
 		if err := m.readPortion(dir, changes[:n], current); err != nil {
 			return err
 		}
 		m.isEmpty = false
 		changes = changes[n:]
-		if len(changes) > 0 {
-			if err := m.save(); err != nil {
-				return err
-			}
+		if len(changes) == 0 {
+			break
+		}
+		if err := m.save(); err != nil {
+			return err
+		}
+		if !m.portion.hasTimeForAnother(began) {
+			return errOutOfTime
 		}
 	}
 	m.index.survey = surveyed

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -182,21 +183,19 @@ func TestOnlyTheLedgerThatHasComeIsRead(t *testing.T) {
 	}
 }
 
-func TestAFirstReadingThatIsCutShortIsNotBegunAgain(t *testing.T) {
+func TestAFirstReadingGoesOnFromCallToCall(t *testing.T) {
 	s := newSite(t)
-	s.portion = portion{files: 2, bytes: 1 << 20}
-	for n := range 6 {
-		s.put(recordersName(n), s.ledger(n, strconv.Itoa(n), 2))
+	for n := range 7 {
+		s.put(recordersName(n), s.ledger(n, strconv.Itoa(n%3), 2))
 	}
-	s.spoil(recordersName(5))
-	if _, err := s.guard().Allowances("0", ""); err == nil {
-		t.Fatal("a damaged ledger was taken")
+	s.portion = portion{files: 2, bytes: 1 << 20, deadline: time.Now()}
+	for try := range 4 {
+		_, err := s.guard().Allowances("0", "")
+		if isLast := try == 3; errors.Is(err, errOutOfTime) == isLast || isLast && err != nil {
+			t.Fatalf("try %d: %v", try, err)
+		}
 	}
-
-	s.put(recordersName(5), s.ledger(5, "5", 2))
-	s.spoil(recordersName(0))
-	s.pay("0")
-	s.put(recordersName(0), s.ledger(0, "0", 2))
+	s.portion = usualPortion
 	s.wantCounted("0")
 }
 

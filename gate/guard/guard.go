@@ -61,6 +61,9 @@ type Options struct {
 	// FlushLater lets a call run before its line is on the disk. It is for a front
 	// that calls [Guard.Flush] before it takes back its [Guard.MarkUnfinished].
 	FlushLater bool
+	// Deadline, unless zero, is when the process will be ended. A long reading of the earlier
+	// runs fails in time to be saved, and goes on with the next call.
+	Deadline time.Time
 	// ResultsFollow is as in [policy.Options].
 	ResultsFollow bool
 	// These are those of [ledger.Writer].
@@ -81,8 +84,6 @@ type Guard struct {
 	alerts    *alert.Sender  // nil unless they have an address
 	memory    *memory        // guarded by the writer's lock
 	portion   portion
-
-	isCatchingUp atomic.Bool
 
 	// withoutHooks is how far the ledger is known to announce no call to a proxy.
 	withoutHooks atomic.Pointer[fileEnd]
@@ -107,6 +108,7 @@ func Open(options Options) (*Guard, error) {
 		return nil, fmt.Errorf("cannot make the ledger's folder: %w", err)
 	}
 	g := &Guard{options: options, portion: usualPortion}
+	g.portion.deadline = options.Deadline
 	g.writer = &ledger.Writer{
 		Dir: dir, RotateAt: options.RotateAt, RotateAfter: options.RotateAfter,
 		KeepFiles: options.KeepFiles, KeepFor: options.KeepFor, KeepBytes: options.KeepBytes,

@@ -66,8 +66,6 @@ var errStale = errors.New("the folder has changed other than by appending")
 func (g *Guard) recall(end ledger.Position, e *event.Event) (m *memory, late bool, err error) {
 	ours := g.memory
 	g.memory = nil
-	g.isCatchingUp.Store(true)
-	defer g.isCatchingUp.Store(false)
 	sources := []func() (*memory, error){
 		func() (*memory, error) { return ours, nil },
 		g.load,
@@ -80,7 +78,10 @@ func (g *Guard) recall(end ledger.Position, e *event.Event) (m *memory, late boo
 		if m == nil || err != nil {
 			continue
 		}
-		if err = m.catchUp(g.Dir(), end); err != nil {
+		err = m.catchUp(g.Dir(), end)
+		if errors.Is(err, errOutOfTime) {
+			break
+		} else if err != nil {
 			continue
 		}
 		late, err = m.live.IsLate(e)
@@ -92,9 +93,6 @@ func (g *Guard) recall(end ledger.Position, e *event.Event) (m *memory, late boo
 	}
 	return nil, false, err
 }
-
-// IsCatchingUp reports whether a call is waiting for the earlier ones to be read.
-func (g *Guard) IsCatchingUp() bool { return g.isCatchingUp.Load() }
 
 // recallUntil reads the folder anew, and leaves out the events after a time.
 func (g *Guard) recallUntil(until time.Time) (*memory, error) {

@@ -54,6 +54,8 @@ const DefaultDeadline = 20 * time.Second
 
 // Run handles the event that in holds.
 func Run(in io.Reader, options Options) Answer {
+	deadline := cmp.Or(options.Deadline, DefaultDeadline)
+	options.Guard.Deadline = time.Now().Add(deadline)
 	h := &handler{Options: options}
 	done := make(chan Answer, 1)
 	go func() {
@@ -64,12 +66,11 @@ func Run(in io.Reader, options Options) Answer {
 		}()
 		done <- h.handle(in)
 	}()
-	deadline := cmp.Or(options.Deadline, DefaultDeadline)
 	select {
 	case answer := <-done:
 		return answer
 	case <-time.After(deadline):
-		return h.lose(h.lateness(deadline))
+		return h.lose(fmt.Errorf("not finished after %v", deadline))
 	}
 }
 
@@ -78,13 +79,6 @@ type handler struct {
 	Options
 	message atomic.Pointer[message]
 	guard   atomic.Pointer[guard.Guard]
-}
-
-func (h *handler) lateness(deadline time.Duration) error {
-	if g := h.guard.Load(); g != nil && g.IsCatchingUp() {
-		return fmt.Errorf("the earlier runs were not all read after %v; try again, and the reading goes on", deadline)
-	}
-	return fmt.Errorf("not finished after %v", deadline)
 }
 
 // locate gives a message its project and mode.
