@@ -50,7 +50,8 @@ unreadable (3) or its chain is broken (5).`,
 }
 
 func (s *showCommand) run(cmd *cobra.Command, args []string) error {
-	query := history.Query{Filter: s.filter, NeedsRun: s.extras.Timeline || s.extras.Writes || s.card != ""}
+	listsSteps := s.extras.Timeline || s.extras.Writes
+	query := history.Query{Filter: s.filter, NeedsRun: listsSteps || s.card != "", OnlyReceipt: !listsSteps}
 	if len(args) > 0 {
 		query.Name = args[0]
 		s.config.Events = append(s.config.Events, args[1:]...)

@@ -19,6 +19,9 @@ type Collector struct {
 	loader  *loader
 	builder *receiptBuilder
 	receipt *Receipt // nil until it is asked for
+	// held stands for [heldRecords].
+	held        int
+	hasMadeRoom bool
 }
 
 // Watch returns a collector for the check that c is about to run, and has that keep what the HTML report
@@ -27,10 +30,14 @@ func Watch(c *gate.Config) *Collector {
 	if c.NoPreviews {
 		return nil
 	}
-	collector := &Collector{loader: newLoader(keepAll), builder: newReceiptBuilder()}
+	collector := newCollector(heldRecords)
 	c.Watch = collector
 	c.ManyPreviews = true
 	return collector
+}
+
+func newCollector(held int) *Collector {
+	return &Collector{loader: newLoader(keepAll), builder: newReceiptBuilder(), held: held}
 }
 
 func keepAll(*event.Event) bool { return true }
@@ -41,13 +48,14 @@ func (c *Collector) Wants(kind event.Kind) bool { return c.loader.Wants(kind) }
 // See implements [gate.Watcher].
 func (c *Collector) See(e policy.Assessed) {
 	c.loader.See(e)
-	if len(c.loader.records) == 3*heldRecords {
+	if len(c.loader.records) == 3*c.held {
 		c.makeRoom()
 	}
 }
 
 func (c *Collector) makeRoom() {
-	older, latest := c.loader.records[:2*heldRecords], c.loader.records[2*heldRecords:]
+	c.hasMadeRoom = true
+	older, latest := c.loader.records[:2*c.held], c.loader.records[2*c.held:]
 	waiting := 0
 	for _, rec := range older {
 		if rec.awaitsReply() {
@@ -56,7 +64,7 @@ func (c *Collector) makeRoom() {
 	}
 	var held []*record
 	for _, rec := range older {
-		if rec.awaitsReply() && waiting <= heldRecords {
+		if rec.awaitsReply() && waiting <= c.held {
 			held = append(held, rec)
 			continue
 		}
@@ -97,14 +105,14 @@ func (c *Collector) addVerdicts(j *policy.Judgement, held []*record) {
 		}
 	}
 	c.builder.risks.settle(j)
-	for _, rec := range held {
-		c.builder.addVerdict(rec)
-	}
 	isMissing := func(seq int, f *policy.Finding) bool {
 		return isRemarkable(f) && bySeq[seq] == nil && c.loader.seenAgain[seq] == nil
 	}
 	for call, finding := range j.CallsWhere(isMissing) {
 		c.builder.addVerdict(recordOf(call, finding))
+	}
+	for _, rec := range held { // these are the later ones, and an example is the first of its kind
+		c.builder.addVerdict(rec)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/agentgate/agentgate/policy"
@@ -32,10 +34,30 @@ type Comparison struct {
 
 // A Difference is a call that was added (no A), removed (no B) or changed.
 type Difference struct {
-	Change  Change        `json:"change"`
-	A       *Step         `json:"a,omitzero"`
-	B       *Step         `json:"b,omitzero"`
-	Details []redact.Text `json:"details,omitempty"`
+	Change  Change
+	Details []redact.Text
+	// These are described only when they are asked for, since runs may differ in very many calls.
+	a, b *record
+}
+
+// Step is the call as B has it, or else as A has.
+func (d Difference) Step() *Step { return cmp.Or(d.b, d.a).step() }
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (d Difference) MarshalJSONTo(out *jsontext.Encoder) error {
+	described := struct {
+		Change  Change        `json:"change"`
+		A       *Step         `json:"a,omitzero"`
+		B       *Step         `json:"b,omitzero"`
+		Details []redact.Text `json:"details,omitempty"`
+	}{Change: d.Change, Details: d.Details}
+	if d.a != nil {
+		described.A = d.a.step()
+	}
+	if d.b != nil {
+		described.B = d.b.step()
+	}
+	return json.MarshalEncode(out, described)
 }
 
 // A Change is the sort of a difference.
@@ -72,11 +94,11 @@ func Compare(a, b *Run) *Comparison {
 func (c *Comparison) addUnpaired(removed, added []*record) {
 	c.Removed += len(removed)
 	for _, call := range removed {
-		c.Differences = append(c.Differences, Difference{Change: Removed, A: call.step()})
+		c.Differences = append(c.Differences, Difference{Change: Removed, a: call})
 	}
 	c.Added += len(added)
 	for _, call := range added {
-		c.Differences = append(c.Differences, Difference{Change: Added, B: call.step()})
+		c.Differences = append(c.Differences, Difference{Change: Added, b: call})
 	}
 }
 
@@ -96,7 +118,7 @@ func (c *Comparison) addPair(a, b *record) {
 		return
 	}
 	c.Changed++
-	c.Differences = append(c.Differences, Difference{Change: Changed, A: a.step(), B: b.step(), Details: details})
+	c.Differences = append(c.Differences, Difference{Change: Changed, a: a, b: b, Details: details})
 }
 
 func fromTo(name string, before, after redact.Text) redact.Text {

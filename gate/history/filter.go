@@ -27,6 +27,10 @@ type Filter struct {
 
 const unknownOutcome = "unknown"
 
+func (f *Filter) isEmpty() bool {
+	return !f.needsSteps() && len(f.Agents)+len(f.Verdicts) == 0 && f.Since.IsZero() && f.Until.IsZero()
+}
+
 // needsSteps reports whether the filter asks about something that a listing does not know.
 func (f *Filter) needsSteps() bool {
 	return f.SinceCheckpoint || len(f.Tools) > 0 || len(f.Outcomes) > 0

@@ -35,12 +35,16 @@ func Load(ctx context.Context, c gate.Config, name string) (*Run, error) {
 }
 
 func loadNamed(ctx context.Context, c gate.Config, name redact.Text, keep func(*event.Event) bool) (*Run, error) {
-	run := load(ctx, c, keep)
-	run.Name = name
-	if input := &run.checked.Stages.Input; len(run.records) == 0 && input.Status == gate.Failed {
+	return load(ctx, c, keep).named(name)
+}
+
+// named fails for a run of which nothing could be read.
+func (r *Run) named(name redact.Text) (*Run, error) {
+	r.Name = name
+	if input := &r.checked.Stages.Input; len(r.records) == 0 && input.Status == gate.Failed {
 		return nil, input.Errors()
 	}
-	return run, nil
+	return r, nil
 }
 
 // load reads the events that were listed again, and keeps those of one run.
@@ -94,6 +98,8 @@ type Query struct {
 	Filter Filter
 	// NeedsRun means that a listing would not do.
 	NeedsRun bool
+	// OnlyReceipt lets a very long run come without its steps, unless it is filtered.
+	OnlyReceipt bool
 }
 
 // Find returns either a listing or a run, narrowed by the filter.
@@ -108,6 +114,10 @@ func Find(ctx context.Context, c gate.Config, q Query) (*Listing, *Run, error) {
 		return nil, run.Narrow(q.Filter), nil
 	}
 	info, err := os.Stat(q.Name)
+	isFile := err == nil && info.Mode().IsRegular() && q.Name != Latest && q.Name != "-"
+	if isFile && q.OnlyReceipt && q.Filter.isEmpty() {
+		return narrowed(loadForReceipt(ctx, c, q.Name, heldForReceipt))
+	}
 	isFolder := err == nil && info.IsDir()
 	if q.Name != "" && !isFolder {
 		return narrowed(Load(ctx, c, q.Name))

@@ -46,6 +46,9 @@ type Receipt struct {
 
 // Receipt draws up the run's receipt.
 func (r *Run) Receipt() *Receipt {
+	if r.receipt != nil {
+		return r.receipt
+	}
 	b := newReceiptBuilder()
 	b.receipt.Run = r.Name
 	b.receipt.Filtered = r.Filtered

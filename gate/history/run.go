@@ -22,6 +22,8 @@ type Run struct {
 	records []*record // in order of time
 	// texts count, but are no steps: results and responses that pass, and what the ledger says it left out.
 	texts []*record
+	// receipt is nil unless it stands in for the steps: see [Query.OnlyReceipt].
+	receipt *Receipt
 }
 
 // Steps describes each of the run's events, in order of time.

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/internal/words"
 	"github.com/agentgate/agentgate/gate/trace"
+	"github.com/agentgate/agentgate/policy"
+	"github.com/agentgate/agentgate/policy/action"
 	"github.com/agentgate/agentgate/policy/event"
 	"github.com/agentgate/agentgate/policy/redact"
 )
@@ -72,7 +75,9 @@ func Scan(ctx context.Context, c gate.Config, scope Scope) (*Survey, error) {
 	if isEmpty {
 		return nil, nothing
 	}
-	run := load(ctx, c, scope.covers)
+	watcher := surveyor{loader: newLoader(scope.covers)}
+	c.Watch = watcher
+	run := watcher.finish(gate.Check(ctx, c))
 	damaged := slices.Concat(run.checked.Stages.Input.Errors(), run.checked.Stages.Chain.Errors())
 	if c.NoPreviews && len(damaged) > 0 {
 		cause := words.Count(len(damaged), "problem") + " with the history's files"
@@ -94,6 +99,43 @@ func Scan(ctx context.Context, c gate.Config, scope Scope) (*Survey, error) {
 	}
 	return s, nil
 }
+
+// A surveyor is a loader that keeps little of each call, since a history may hold gigabytes.
+type surveyor struct{ *loader }
+
+func (s surveyor) See(e policy.Assessed) {
+	before := len(s.records)
+	s.loader.See(e)
+	if len(s.records) > before && e.Kind == event.ToolCall {
+		s.records[before].lighten()
+	}
+}
+
+// lighten leaves a call that is neither a risk nor a test only what it takes to count it and sum it
+// up. All of that is copied, or it would hold on to its whole record.
+func (r *record) lighten() {
+	if r.effects.Recalled.Asked || slices.ContainsFunc(r.effects.Actions, isRisky) ||
+		slices.ContainsFunc(r.effects.Actions, isTestRun) {
+		return
+	}
+	args := event.Args{}
+	if r.subject() == "" {
+		args = r.detached().Args
+	}
+	effects := &action.Effects{Command: strings.Clone(r.effects.Command)}
+	for _, touch := range r.effects.Touches {
+		effects.Touches = append(effects.Touches, action.Touch{Path: strings.Clone(touch.Path), How: touch.How})
+	}
+	r.effects = effects
+	r.Event = event.Event{
+		Tool: shared(r.Tool), ID: strings.Clone(r.ID), Args: args, Outcome: event.Outcome(shared(string(r.Outcome))),
+		Seq: r.Seq, Place: r.Place, Time: r.Time,
+		Actor: shared(r.Actor), Session: shared(r.Session), Recording: shared(r.Recording), Cwd: shared(r.Cwd),
+	}
+}
+
+// shared copies a text that many events have.
+func shared(text string) string { return unique.Make(text).Value() }
 
 // dropPreviews leaves counts, and the names of tools, actions and rules.
 func (s *Survey) dropPreviews() {

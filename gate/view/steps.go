@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -114,7 +113,7 @@ func Comparison(c *history.Comparison) *document.Document {
 		words.Number(c.Added), words.Number(c.Removed), words.Number(c.Changed), words.Number(c.Same))
 	var diff []redact.Text
 	for _, difference := range c.Differences {
-		step := cmp.Or(difference.B, difference.A)
+		step := difference.Step()
 		line := redact.Sprintf("%s: %s (%s, %s)", step.Tool, step.Summary, verdictOf(step).Text, shortPlace(step.Place))
 		diff = append(diff, redact.Concat(changeMarkers[difference.Change], line))
 		for _, detail := range difference.Details {
