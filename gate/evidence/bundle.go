@@ -163,7 +163,7 @@ func (m *bundleMaker) create(ctx context.Context, c gate.Config) (*bundle.Summar
 		m.note("the rules cover none of the tools that were called; are they the right ones?")
 	}
 	lines.takeVerdicts(m.result.Judgement)
-	if err := m.extend(lines.inOrder(m.result.Chains), missing, judged.Rules, c.Permissions); err != nil {
+	if err := m.extend(lines.handOver(m.result.Chains), missing, judged.Rules, c.Permissions); err != nil {
 		return nil, err
 	}
 

@@ -123,15 +123,17 @@ func rulesOf(reasons []policy.Reason) []string {
 	return rules
 }
 
-// inOrder lists each ledger's lines as recorded, the oldest ledger first. Names
-// of files and the order of arguments play no part.
-func (l *ledgerLines) inOrder(chains []chain.Chain) []*bundle.Entry {
+// handOver lists each ledger's lines as recorded, the oldest ledger first, and lets go
+// of them. Names of files and the order of arguments play no part.
+func (l *ledgerLines) handOver(chains []chain.Chain) []*bundle.Entry {
 	ledgers := make([][]*bundle.Entry, len(chains))
 	for i, c := range chains {
 		for _, file := range c.Files {
 			ledgers[i] = append(ledgers[i], l.byFile[file]...)
 		}
 	}
+	l.byFile = nil
+	l.byPlace = nil
 	slices.SortStableFunc(ledgers, func(a, b []*bundle.Entry) int {
 		return cmp.Or(a[0].At.Compare(b[0].At), strings.Compare(a[0].Line.Hash, b[0].Line.Hash))
 	})
