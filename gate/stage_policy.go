@@ -18,7 +18,7 @@ var excesses = map[string]struct{ noun, fix string }{
 		fix:  "deal with the refused calls; each finding names its rule",
 	},
 	"max-unchecked": {
-		noun: "call could not be checked|calls could not be checked",
+		noun: "call is unchecked|calls are unchecked",
 		fix:  "record what the rules look at; each finding names the field",
 	},
 	"max-pending": {
@@ -26,7 +26,7 @@ var excesses = map[string]struct{ noun, fix string }{
 		fix:  "have the pull request approved; outside one, review the calls and waive them, or raise max-pending",
 	},
 	"max-unmapped": {
-		noun: "call has no rule|calls have no rule",
+		noun: "call is unmapped|calls are unmapped",
 		fix:  "add the tools that no rule covers to the rules",
 	},
 }

@@ -37,7 +37,7 @@ var (
 	pageScript string
 )
 
-var toneClasses = map[terminal.Style]string{terminal.Red: "bad", terminal.Yellow: "care", terminal.Green: "good"}
+var toneClasses = map[terminal.Style]markup{terminal.Red: "bad", terminal.Yellow: "care", terminal.Green: "good"}
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
@@ -48,8 +48,11 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"diffStyle": document.DiffStyle,
 		"brief":     func() int { return briefRows },
 		"minus":     func(a, b int) int { return a - b },
+		"callRows":  callRows,
+		"tableRows": tableRows,
+		"cell":      drawCell,
 		"stack":     chart.Stack,
-		"tone":      func(s terminal.Style) string { return toneClasses[s] },
+		"tone":      func(s terminal.Style) markup { return toneClasses[s] },
 	}).Parse(pageSource + documentSource + partsSource))
 })
 
@@ -107,8 +110,10 @@ func DrawHTML[Model any](t *template.Template, model Model) (template.HTML, erro
 	}
 	// The template escapes markup. This shows control and direction
 	// characters, which it lets through.
+	inert.Grow(escaped.Len())
 	for line := range strings.Lines(escaped.String()) {
-		inert.WriteString(redact.InertLine(strings.TrimSuffix(line, "\n")) + "\n")
+		inert.WriteString(redact.InertLine(strings.TrimSuffix(line, "\n")))
+		inert.WriteByte('\n')
 	}
 	return template.HTML(inert.String()), nil
 }

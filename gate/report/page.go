@@ -80,7 +80,7 @@ func newPage(r *gate.Result, receipt *history.Receipt, rows int) *page {
 // The least markup around a call of a finding, and around a cell of a table.
 const (
 	bytesOfCall = 150
-	bytesOfCell = 60
+	bytesOfCell = 40
 )
 
 // measure returns the rows in the page's longest list, and the least size of its calls and its receipt.
