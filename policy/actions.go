@@ -22,7 +22,7 @@ func ActionsOf(e *event.Event) action.Effects { return actionsBy(action.Of, call
 // maxPartBytes is as much of a statement as a report quotes.
 const maxPartBytes = 240
 
-// PartOfCommand quotes the statement of a shell call from which one of its actions comes. It is zero for any other call.
+// PartOfCommand quotes the statement of a shell call from which one of its actions comes. Other calls have none.
 func PartOfCommand(e *event.Event, name, paramsJSON string) redact.Text {
 	call := callOf(e)
 	call.Args = redact.StoredJSON(call.Args) // whole, since half a secret is no longer recognised

@@ -48,10 +48,16 @@ func checkFor(risk *Risk) redact.Text {
 
 func (r *Receipt) checklist(end ending) []redact.Text {
 	var checks []redact.Text
+	// One call may be several risks, and one look at it will do.
+	places := map[event.Place]bool{}
 	for _, risk := range r.Risks {
-		if check := checkFor(risk); !check.IsZero() && (len(checks) == 0 || checks[len(checks)-1] != check) {
-			checks = append(checks, check)
+		check := checkFor(risk)
+		isOfOutput := risk.Name.String() == SecretInOutput || risk.Name.String() == TestFailure
+		if check.IsZero() || places[risk.Place] && !isOfOutput || slices.Contains(checks, check) {
+			continue
 		}
+		checks = append(checks, check)
+		places[risk.Place] = places[risk.Place] || !isOfOutput
 	}
 	list, more := words.First(checks, maxRiskChecks)
 	add := func(format string, args ...any) { list = append(list, redact.Sprintf(format, args...)) }

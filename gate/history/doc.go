@@ -2,7 +2,7 @@
 // what a machine's agents have been doing.
 //
 // Start with [Load], then [Run.Receipt] or [Compare]. [List] finds the runs in
-// some files, and [Find] chooses between a list and one run. [Watch] draws up a
+// some files, and [Find] chooses between a list and one run. [Watch] draws up the same
 // receipt during a check, and [Scan] surveys the local history of coding agents.
 // A [Source] makes an [Index], for searching many runs and opening them one by one.
 //

@@ -51,11 +51,17 @@ func (s Source) Newest(ctx context.Context, runs int) *Index {
 	return index
 }
 
+// withNewestFiles takes fewer than n if they are large, as transcripts are.
 func withNewestFiles(c gate.Config, files map[string]fs.FileInfo, n int) gate.Config {
 	names := slices.SortedFunc(maps.Keys(files), func(a, b string) int {
 		return files[b].ModTime().Compare(files[a].ModTime())
 	})
-	newest := names[:n]
+	var newest []string
+	for bytes := int64(0); len(newest) < n && bytes < 4*manyBytes; {
+		name := names[len(newest)]
+		newest = append(newest, name)
+		bytes += files[name].Size()
+	}
 	c.PassOver = func(name string) string {
 		if slices.Contains(newest, name) {
 			return ""

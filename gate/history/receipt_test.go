@@ -18,15 +18,13 @@ import (
 
 const faked = `,"outcome":"faked"`
 
-func watch(t *testing.T, c gate.Config) (*history.Receipt, *gate.Result) {
+func watch(t *testing.T, c gate.Config) *history.Receipt {
 	collector := history.Watch(&c)
-	checked := gate.Check(t.Context(), c)
-	return collector.Receipt(checked), checked
+	return collector.Receipt(gate.Check(t.Context(), c))
 }
 
 func watchText(t *testing.T, events string) *history.Receipt {
-	receipt, _ := watch(t, gate.Config{Events: []string{"-"}, Stdin: strings.NewReader(events), Rules: policy.DefaultPack})
-	return receipt
+	return watch(t, gate.Config{Events: []string{"-"}, Stdin: strings.NewReader(events), Rules: policy.DefaultPack})
 }
 
 func asJSON(t *testing.T, r history.Receipt) string {
@@ -48,7 +46,7 @@ func holdAgainstCheck(t *testing.T, file, rules string) (wasRead bool) {
 	}
 	about := filepath.Base(file) + " under " + rules
 	shown := run.Receipt()
-	watched, _ := watch(t, c)
+	watched := watch(t, c)
 	expect(t, about, asJSON(t, *watched), asJSON(t, *shown))
 	expect(t, about+": counts", fmt.Sprint(shown.Counts), fmt.Sprint(plain.Counts))
 	if holds := shown.Recommendation.Level == history.Hold; holds != (plain.Failed() != nil) {
@@ -99,6 +97,7 @@ func TestAllCallsOfARiskFaredAlike(t *testing.T) {
 2 ran [] Overwrote or deleted a remote branch: git push --force-with-lease origin work
 1 denied [refused] Tried to overwrite or delete a remote branch: git push origin +main
 1 faked [refused] Tried to overwrite or delete a remote branch: git push --force origin main`)
+	expect(t, "one check a call", fmt.Sprint(strings.Count(fmt.Sprint(r.Checklist), ":3)")), "1")
 	expect(t, "did not run", items(r.Stopped.List), "1 Bash: git push --force origin main faked; 1 Bash: git push origin +main blocked")
 
 	r = load(lines(bash("echo x > src/auth/token.go", ran), bash("echo x > package-lock.json", ran))).Receipt()

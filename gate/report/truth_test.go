@@ -137,12 +137,12 @@ func TestEveryCallCanBeFoundUntilThePageIsFull(t *testing.T) {
 	page, _ := pageOf(t, codingAgent(events.String()))
 	const state = `document.getElementById("listed").innerText + " " + `
 	b.Do(chromedp.Navigate(page))
-	b.Expect(state+browser.Visible(".calls li"), "Every call of the findings is listed: 1,501. 21")
+	b.Expect(state+browser.Visible(".calls li"), "The findings have 1,501 calls, and none is left out. 21")
 	b.Do(chromedp.Click(".finding .fold summary"))
 	b.Expect(browser.Visible(".calls li"), "1501")
 
 	b.Do(chromedp.Navigate(page), chromedp.SendKeys("#search", "ticket-1499."))
-	const found = "Matching: 1 call in 1 finding. Every call of the findings is listed: 1,501. 1"
+	const found = "Matching: 1 call in 1 finding. The findings have 1,501 calls, and none is left out. 1"
 	b.Expect(state+browser.Visible(".calls li"), found)
 
 	// The browser may keep the page alive, or draw it again and fill its fields in.

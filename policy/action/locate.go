@@ -17,7 +17,8 @@ const maxParts = 2000
 func Locate(c Call, name, paramsJSON string) string {
 	best, bestScore := "", -1
 	for _, part := range partsOf(Of(c).Command) {
-		alone := Call{Tool: "Bash", Args: event.Fields("command", part).JSON, Cwd: c.Cwd, Workdir: c.Workdir, Branch: c.Branch}
+		args := event.Fields("command", part).JSON
+		alone := Call{Tool: "Bash", Args: args, Cwd: c.Cwd, Workdir: c.Workdir, Branch: c.Branch}
 		for _, a := range Of(alone).Actions {
 			if a.Name != name {
 				continue
