@@ -77,7 +77,7 @@ func (s Source) Index(ctx context.Context) *Index {
 }
 
 func (x *Index) read(ctx context.Context, c gate.Config) {
-	watcher := &indexer{lister: newLister(), drafts: map[*Entry]*draft{}}
+	watcher := &indexer{lister: newLister(), drafts: map[*Entry]*draft{}, printed: printedSecrets{}}
 	c.Watch = watcher
 	checked := gate.Check(ctx, c)
 	watcher.takeVerdicts(checked.Judgement)
@@ -229,7 +229,8 @@ func rulingHash(r *policy.Ruling) uint64 {
 // An indexer is a lister that also notes each run's files, risks and text.
 type indexer struct {
 	*lister
-	drafts map[*Entry]*draft
+	drafts  map[*Entry]*draft
+	printed printedSecrets
 }
 
 // A draft is an [IndexedRun] whose events are still being read.
@@ -263,7 +264,7 @@ func (x *indexer) See(e policy.Assessed) {
 	if d.Folder.IsZero() && e.Cwd != "" {
 		d.Folder = redact.Name(path.Base(strings.ReplaceAll(e.Cwd, `\`, "/")))
 	}
-	rec := &record{Event: *e.Event, effects: effectsOf(e)}
+	rec := x.printed.record(e)
 	if rec.Kind == event.Command {
 		rec = asShellCall(rec)
 	}
@@ -271,7 +272,7 @@ func (x *indexer) See(e policy.Assessed) {
 		d.risks.addCall(rec)
 	}
 	if rec.Kind.IsReply() {
-		rec.secrets = newReply(e.Event).secrets
+		rec.secrets = x.printed.reply(e.Event).secrets
 		d.risks.addSecrets(rec)
 		return
 	}

@@ -76,6 +76,7 @@ type loader struct {
 	seenAgain map[int]*record
 	// earlyReplies came before their calls, as they can in separate files, or have none.
 	earlyReplies []earlyReply
+	printed      printedSecrets
 }
 
 // A text is an event that may be judged, and is too large or too dull to keep.
@@ -86,7 +87,7 @@ type text struct {
 }
 
 func newLoader(keep func(*event.Event) bool) *loader {
-	return &loader{keep: keep, calls: map[callKey]*record{}, seenAgain: map[int]*record{}}
+	return &loader{keep: keep, calls: map[callKey]*record{}, seenAgain: map[int]*record{}, printed: printedSecrets{}}
 }
 
 // keepOnly forgets the other records, and the texts so far.
@@ -171,7 +172,7 @@ func (l *loader) See(e policy.Assessed) {
 	case e.Kind == event.Result || e.Kind == event.Response || e.Kind == event.LeftOut:
 		l.addText(e.Event)
 	default:
-		l.records = append(l.records, &record{Event: *e.Event, effects: effectsOf(e), class: e.Class})
+		l.records = append(l.records, l.printed.record(e))
 	}
 }
 
@@ -209,13 +210,13 @@ func (l *loader) judgedTexts(j *policy.Judgement) []*record {
 
 func (l *loader) takeReply(e *event.Event) {
 	if call := l.callOf(keyOf(e)); call != nil {
-		call.conclude(newReply(e))
+		call.conclude(l.printed.reply(e))
 		return
 	}
 	if !l.keep(e) {
 		return
 	}
-	if answer := newReply(e); e.ID != "" || len(answer.secrets) > 0 {
+	if answer := l.printed.reply(e); e.ID != "" || len(answer.secrets) > 0 {
 		// Clone, or the key would hold on to the whole output.
 		key := callKey{session: event.SessionKey(strings.Clone(string(e.SessionKey()))), id: strings.Clone(e.ID)}
 		l.earlyReplies = append(l.earlyReplies, earlyReply{key: key, tool: strings.Clone(e.Tool), at: e.Place, reply: answer})
