@@ -63,6 +63,7 @@ func (p *parser) addRemembered(rule *ruleset.Rule, source *relate.Source, select
 
 	add := func(purpose ruleset.Purpose, s ruleset.Selector) {
 		r := &ruleset.EventRule{Selector: s, Rule: rule, Purpose: purpose, Source: source, SourceTools: selector.Tools}
+		r.SourceNamesAction = selector.Tools.NameAnAction()
 		p.Set.EventRules = append(p.Set.EventRules, r)
 	}
 	if source.ReadsCalls() {

@@ -160,6 +160,8 @@ type EventRule struct {
 	// Source is set if the events are remembered for a relation. SourceTools are then those of its calls.
 	Source      *relate.Source
 	SourceTools Patterns
+	// SourceNamesAction means that it may select a call of any tool, by what the call does.
+	SourceNamesAction bool
 }
 
 // NamesResult reports whether a result of this name is surely of a tool that the source selects.
@@ -169,7 +171,7 @@ func (r *EventRule) NamesResult(p *Plan) bool {
 
 // MaySelectResult reports whether the source may select the call of a result of this name.
 func (r *EventRule) MaySelectResult(p *Plan) bool {
-	return p.name.IsUnknown || r.SourceTools.NameAnAction() || r.NamesResult(p)
+	return p.name.IsUnknown || r.SourceNamesAction || r.NamesResult(p)
 }
 
 // SourceFields lists the named fields that its source reads in these events.
