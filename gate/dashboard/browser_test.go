@@ -51,6 +51,12 @@ func TestBrowsingByKeyboard(t *testing.T) {
 	b.Await(shows("1 of 3 runs"))
 	b.Expect(`document.querySelector(".excerpt").innerText`, "git push --force origin main")
 
+	// After Back, the fields say what the list shows.
+	b.Expect("history.back()", "undefined")
+	b.Await(`location.search === "" && document.getElementById("q").value === ""`)
+	b.Expect("history.forward()", "undefined")
+	b.Await(shows("1 of 3 runs"))
+
 	press(t, b, "git push", "Filter")
 	b.Expect(browser.Visible("tbody tr"), "1")
 	press(t, b, "Receipt", "Review checklist")

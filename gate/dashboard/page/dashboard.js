@@ -59,6 +59,11 @@ async function poll() {
 
 if (drawn.dataset.version) poll();
 
+// After Back, a page that the browser kept alive still has the filters that led away from it.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelector("form[role=search]")?.reset();
+});
+
 addEventListener("keydown", (event) => {
   const search = document.getElementById("q");
   if (search && event.key === "/" && !event.target.matches("input, select")) {
