@@ -108,7 +108,7 @@ func (p *parser) link() {
 	p.linkActions()
 	p.addTrustRules()
 	set.Unreadable = p.addRule(ruleset.Rule{
-		ID: "unreadable", Place: event.Place{File: "(built in)"}, Role: ruleset.RoleUnreadable, Verdict: ruleset.Refused,
+		ID: "unreadable", Place: event.Place{File: "built in"}, Role: ruleset.RoleUnreadable, Verdict: ruleset.Refused,
 		Text: "the rules allow what was sent",
 	})
 	p.watchFields()
