@@ -14,21 +14,32 @@ import (
 // hold ##[, and direction marks make text read as other text.
 func InertLine(text string) string {
 	var out strings.Builder
+	done := 0
 	for i, r := range text {
+		var replacement string
 		switch {
-		case isActive(r) || r < ' ':
+		case r < ' ' || isActive(r):
 			quoted := strconv.QuoteRuneToASCII(r)
-			out.WriteString(quoted[1 : len(quoted)-1])
+			replacement = quoted[1 : len(quoted)-1]
 		case r == '#' && startsCommand(text[i:]):
-			out.WriteString(`# `)
+			replacement = `# `
+		case r == utf8.RuneError:
+			replacement = string(r)
 		default:
-			out.WriteRune(r)
+			continue
 		}
+		out.WriteString(text[done:i])
+		out.WriteString(replacement)
+		_, size := utf8.DecodeRuneInString(text[i:])
+		done = i + size
 	}
-	if strings.HasPrefix(strings.TrimSpace(out.String()), "::") {
-		return strings.Replace(out.String(), "::", ": :", 1)
+	if done > 0 {
+		text = out.String() + text[done:]
 	}
-	return out.String()
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		return strings.Replace(text, "::", ": :", 1)
+	}
+	return text
 }
 
 // InertJSON appends valid JSON to dst with the same value, but with every harmful
