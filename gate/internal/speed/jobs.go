@@ -24,7 +24,6 @@ type job struct {
 }
 
 const (
-	withHTML     = " --output html=report.html"
 	judgedAll    = "200,000 calls judged"
 	createBundle = "bundle create 50k-ledger.jsonl --rules rules.yaml --key signer.key -o bundle.zip"
 	hookEvent    = `{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/repo","tool_name":"Bash",` +
@@ -33,7 +32,7 @@ const (
 
 // checking is a job that judges one input by one rules file, and fails the policy.
 func checking(name, input, rules, prints string) job {
-	args := "check " + input + " --rules " + rules + withHTML
+	args := "check " + input + " --rules " + rules
 	return job{name: name, inputs: []string{input, rules}, args: args, exit: 4, prints: prints}
 }
 
@@ -42,14 +41,23 @@ func (j job) withConftest(input string) job {
 	return j
 }
 
+// withReport is the job as the Action runs it.
+func (j job) withReport() job {
+	j.name += ", with the HTML report"
+	j.args += " --output html=report.html"
+	return j
+}
+
 func largeJobs() []job {
+	events := checking("`check`, 200,000 events", "200k.jsonl", "rules.yaml", judgedAll)
 	return []job{
-		checking("`check`, 200,000 events", "200k.jsonl", "rules.yaml", judgedAll).withConftest("200k.json"),
+		events.withConftest("200k.json"),
+		events.withReport(),
 		checking("`check`, with a rolling limit", "200k.jsonl", "limits.yaml", judgedAll),
 		{
 			name:   "`check`, an attested ledger",
 			inputs: []string{"ledger.jsonl", "ledger.att.json"},
-			args:   "check ledger.jsonl --rules rules.yaml --attestation ledger.att.json --public-key signer.pub" + withHTML,
+			args:   "check ledger.jsonl --rules rules.yaml --attestation ledger.att.json --public-key signer.pub",
 			exit:   4,
 			prints: "✓ attestation",
 		},
@@ -58,7 +66,7 @@ func largeJobs() []job {
 		{
 			name:   "`check`, generated transcripts",
 			inputs: []string{"transcripts"},
-			args:   "check transcripts" + withHTML,
+			args:   "check transcripts",
 			prints: "30,000 calls judged",
 		},
 	}
@@ -70,7 +78,7 @@ func (b *bench) realTranscriptsJob(folder string) job {
 	return job{
 		name:   "`check`, real transcripts",
 		inputs: []string{"real"},
-		args:   "check real" + withHTML,
+		args:   "check real",
 		exit:   anyExit,
 		prints: "calls judged",
 	}
@@ -103,7 +111,7 @@ func shapeJobs() []job {
 			name:   "shape: RunLedger flight run with DSSE",
 			inputs: []string{"flight.json"},
 			args: "check flight.json --rules flight.policy.json --attestation flight.dsse.json " +
-				"--public-key flight.pub" + withHTML,
+				"--public-key flight.pub",
 			prints: "✓ attestation",
 		},
 		checking("shape: 20,000 events, rolling limit", "20k.jsonl", "limits.yaml", "20,000 calls judged"),

@@ -77,7 +77,8 @@ func run(o options) (err error) {
 func (b *bench) jobs(o options) ([]job, error) {
 	jobs := largeJobs()
 	if o.transcripts != "" {
-		jobs = append(jobs, b.realTranscriptsJob(o.transcripts))
+		transcripts := b.realTranscriptsJob(o.transcripts)
+		jobs = append(jobs, transcripts, transcripts.withReport())
 	}
 	jobs = append(jobs, smallJobs()...)
 	if !o.all {
