@@ -185,7 +185,7 @@ func refusalOf(obstacle error) *guard.Refusal {
 	case errors.Is(obstacle, workspace.ErrOutside), errors.Is(obstacle, workspace.ErrRecord):
 		r.Code = "PATH_DENIED"
 		r.Fix = "work on the project's own files, or ask the user for what you need"
-	case errors.Is(obstacle, workspace.ErrRules):
+	case errors.Is(obstacle, workspace.ErrRules), errors.Is(obstacle, errEditTells):
 		r.Code = "PATH_DENIED"
 		r.Fix = "ask the user to make the change"
 	case errors.Is(obstacle, fetch.ErrPrivate):

@@ -22,6 +22,7 @@ import (
 const (
 	shellExecute = "shell_execute"
 	fileRead     = "file_read"
+	fileEdit     = "file_edit"
 	fileGrep     = "file_grep"
 	webFetch     = "web_fetch_js"
 )
@@ -44,7 +45,7 @@ func (t *tools) addTo(server *mcp.Server) {
 		Description: "Create or overwrite a file of the project, and make its folders.",
 	}, t.write)
 	addGuarded(server, t, &mcp.Tool{
-		Name: "file_edit", Annotations: changesFiles,
+		Name: fileEdit, Annotations: changesFiles,
 		Description: "Replace an exact text in a file of the project.",
 	}, t.edit)
 	addGuarded(server, t, &mcp.Tool{
@@ -132,8 +133,15 @@ type editInput struct {
 	All  bool   `json:"replace_all,omitzero"`
 }
 
+var errEditTells = errors.New("the rules restrict reading the file, and an edit's answer would tell what it holds")
+
 func (t *tools) edit(in editInput) job {
 	path, obstacle := t.resolveToChange(&in.Path)
+	args := argsAt(t.files, in, path)
+	// An edit says whether its old text is in the file, so it must be no easier than a read.
+	if obstacle == nil && t.verdictOnRead(path) > t.verdictOn(fileEdit, args) {
+		obstacle = errEditTells
+	}
 	run := func(context.Context) (string, error) {
 		count, err := t.files.Edit(path, workspace.Edit{Old: in.Old, New: in.New, All: in.All})
 		if err != nil {
@@ -141,7 +149,7 @@ func (t *tools) edit(in editInput) job {
 		}
 		return fmt.Sprintf("Made %s in %s.", words.Count(count, "replacement"), path), nil
 	}
-	return job{args: argsAt(t.files, in, path), obstacle: obstacle, run: run}
+	return job{args: args, obstacle: obstacle, run: run}
 }
 
 func (t *tools) search(from *string) (workspace.Search, error) {

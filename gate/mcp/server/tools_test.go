@@ -109,6 +109,24 @@ func TestAnApprovedSearchReadsTheFileThatItNames(t *testing.T) {
 	c.call("file_grep", args("pattern", "hello")).lacks("GREETING")
 }
 
+func TestAnEditTellsNoMoreThanARead(t *testing.T) {
+	edit := func(path, old string) string { return args("path", path, "old_string", old, "new_string", "x") }
+	p := newProject(t, ".env", "GREETING=hello", ".env.example", "GREETING=hello")
+	p.link("harmless.txt", ".env")
+	c := p.serve("--tools")
+	for _, guess := range []string{"=h", "=z"} {
+		c.call("file_edit", edit(".env", guess)).isRefused("PATH_DENIED")
+		c.call("file_edit", edit("harmless.txt", guess)).isRefused("PATH_DENIED")
+	}
+	p.wantFile(".env", "GREETING=hello")
+	c.call("file_edit", edit(".env.example", "hello")).matches("1 replacement")
+	p.wantAgreement(c)
+
+	p.write("gate.yaml", houseRules)
+	p.write("diary.txt", "ana")
+	p.serve("--tools").call("file_edit", edit("diary.txt", "ana")).isRefused("PATH_DENIED")
+}
+
 func TestAgentGuardsRulesHold(t *testing.T) {
 	testkit.Need(t, "bash")
 	p := newProject(t, "policies/house.yaml", houseRules, "payroll/may.csv", "ana", "diary.txt", "ana", "archive/old.txt", "ana",
