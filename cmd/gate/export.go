@@ -9,6 +9,7 @@ import (
 	"github.com/agentgate/agentgate/cmd/gate/internal/cli"
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/history"
+	"github.com/agentgate/agentgate/gate/report"
 )
 
 func newExport() *cobra.Command {
@@ -33,9 +34,8 @@ have counted the calls of other runs is unchecked.`,
 			if err != nil {
 				return err
 			}
-			return writeLedger(target, v.config, v.config.Events, func(w io.Writer, c gate.Config) (*gate.Result, error) {
-				return gate.Export(w, c, session)
-			})
+			export := func(w io.Writer, c gate.Config) (*gate.Result, error) { return gate.Export(w, c, session) }
+			return writeLedger(target, v.config, v.config.Events, export, report.PrintExport)
 		},
 	}
 	cmd.Flags().StringVarP(&target, "out", "o", "", "`LEDGER` to write (default standard output)")

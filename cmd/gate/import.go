@@ -12,6 +12,7 @@ import (
 	"github.com/agentgate/agentgate/gate"
 	"github.com/agentgate/agentgate/gate/report"
 	"github.com/agentgate/agentgate/gate/setting"
+	"github.com/agentgate/agentgate/gate/terminal"
 )
 
 func newImport() *cobra.Command {
@@ -37,7 +38,7 @@ nothing.`,
   gate import 'exports/*.json' | gzip > run.jsonl.gz`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return writeLedger(target, config, args, gate.Import)
+			return writeLedger(target, config, args, gate.Import, report.PrintImport)
 		},
 	}
 	cmd.Flags().StringVarP(&target, "out", "o", "", "`LEDGER` to write (default standard output)")
@@ -48,6 +49,7 @@ nothing.`,
 // writeLedger writes to the target, or else to the standard output. A file is written whole or not at all.
 func writeLedger(
 	target string, config gate.Config, args []string, convert func(io.Writer, gate.Config) (*gate.Result, error),
+	printAccount func(*terminal.Printer, *gate.Result),
 ) error {
 	var result *gate.Result
 	write := func(w io.Writer) (err error) {
@@ -74,7 +76,7 @@ func writeLedger(
 	}
 	// Only now, since a closed pipe ends the process and would leave the temporary file.
 	if err == nil {
-		report.PrintImport(cli.Stderr(), result)
+		printAccount(cli.Stderr(), result)
 	} else if _, failed := errors.AsType[cli.Exit](err); failed {
 		report.PrintOutcome(cli.Stderr(), result)
 	}

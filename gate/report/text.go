@@ -112,6 +112,13 @@ func PrintImport(p *terminal.Printer, r *gate.Result) {
 	}
 }
 
+// PrintExport prints the account of a successful [gate.Export], which writes only some of what it read.
+func PrintExport(p *terminal.Printer, r *gate.Result) {
+	printInputs(p, r)
+	written := r.Chains[0]
+	p.Line("exported %s, head %s", words.Count(written.Length, "record"), written.Head)
+}
+
 func printInputs(p *terminal.Printer, r *gate.Result) {
 	inputs, moreInputs := words.First(r.Inputs, textInputs)
 	for _, input := range inputs {
