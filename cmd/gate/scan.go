@@ -43,6 +43,7 @@ is read, and verdicts do not change the exit code. Nothing leaves the machine.`,
 	cli.AddSettings(cmd, setting.Text("card", "FILE.svg", "also draw the numbers, and nothing else, as an image", &s.card))
 	cli.AddSettings(cmd, setting.Switch("no-previews", "print no command, path or output", &s.config.NoPreviews))
 	s.addFlags(cmd)
+	flags.Lookup("rules").Usage = "rules `FILE`, folder or pack:NAME (default pack:coding-agent)"
 	return cmd
 }
 

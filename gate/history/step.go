@@ -71,7 +71,7 @@ type reply struct {
 
 func newReply(e *event.Event) reply {
 	text := e.Args.Text()
-	r := reply{outcome: e.Outcome, bytes: len(text), secrets: redact.KindsIn(text)}
+	r := reply{outcome: e.Outcome, bytes: redact.Size(text), secrets: redact.KindsIn(text)}
 	if e.Outcome != event.Ran {
 		text = cmp.Or(gjson.Get(e.Args.JSON, "error").Str, text)
 		r.start = shorten(text).OneLine().Clip(maxErrorBytes)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -52,6 +53,19 @@ func HasOmitted(text string) bool { return strings.Contains(text, omittedPrefix)
 // IsOmitted reports whether text is what [Key.Omit] returns, and nothing else.
 func IsOmitted(text string) bool {
 	return strings.HasPrefix(text, omittedPrefix) && omittedShape().MatchString(text)
+}
+
+// Size is the length of a text in bytes, or that of the text which [Key.Omit] put it in place of.
+func Size(text string) int {
+	if !IsOmitted(text) {
+		return len(text)
+	}
+	digits, _, _ := strings.Cut(strings.TrimPrefix(text, omittedPrefix), " ")
+	size, err := strconv.ParseInt(digits, 10, 32) // so that sums cannot overflow
+	if err != nil {
+		return len(text)
+	}
+	return int(size)
 }
 
 var omittedShape = sync.OnceValue(func() *regexp.Regexp {
