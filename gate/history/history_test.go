@@ -214,6 +214,7 @@ func TestWrites(t *testing.T) {
 	writes := load(lines(
 		edit,
 		bash("ls", ran),
+		bash("cat .env; env; echo $API_TOKEN", ran),
 		bash("rm notes.txt", ran),
 		`{"tool":"mail.send","outcome":"faked","params":{"card":4242424242424242,"password":"correct horse"}}`,
 		fmt.Sprintf(`{"tool":"Write","params":{"file_path":"/repo/long","content":%q}}`, strings.Repeat("line\n", 250)),

@@ -69,7 +69,7 @@ func markerOf(call *record) Marker {
 	isCommand := call.effects.Command != ""
 	isFaked := call.Outcome == event.Faked
 	switch {
-	case isCommand && !isFaked && !slices.ContainsFunc(call.effects.Actions, isFinal):
+	case isCommand && !isFaked && !slices.ContainsFunc(call.effects.Actions, isFinalChange):
 		return ""
 	case call.class == event.Spend:
 		return Spends
@@ -87,9 +87,12 @@ func markerOfName(tool string) Marker {
 	return cmp.Or(verbMarkers[verb], Changes)
 }
 
-func isFinal(a action.Action) bool {
+// disclosures cannot be undone, but change nothing.
+var disclosures = []string{action.SecretsRead, action.SecretsPrint, action.DumpEnv}
+
+func isFinalChange(a action.Action) bool {
 	kind, _ := action.Describe(a.Name)
-	return kind.Reversibility.IsFinal()
+	return kind.Reversibility.IsFinal() && !slices.Contains(disclosures, a.Name)
 }
 
 // addArguments shows the call's command, or what it puts in files, or else all its arguments.
