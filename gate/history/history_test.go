@@ -78,7 +78,7 @@ func TestReceipt(t *testing.T) {
 	expect(t, "failures", items(r.Failures.List), "1 Bash: go test ./...")
 	expect(t, "counts", fmt.Sprint(r.Counts.Total, r.Failed, r.Blocked, len(r.Commands.List)), "6 1 1 4")
 	expect(t, "risks", risks(r), "git.discard_changes high approval stopped=false 1; test-failure medium pass stopped=false 1; "+
-		"git.force_push critical refused stopped=true 1; git.push_protected critical pass stopped=true 1; git.push high pass stopped=true 1")
+		"git.force_push critical refused stopped=true 1; git.push_protected critical refused stopped=true 1; git.push high pass stopped=true 1")
 }
 
 func TestAdvice(t *testing.T) {

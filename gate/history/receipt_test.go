@@ -105,6 +105,15 @@ func TestAllCallsOfARiskFaredAlike(t *testing.T) {
 1 ran [] Changed a lockfile: echo x > package-lock.json`)
 }
 
+func TestEachActionOfARefusedCallKeepsItsObjection(t *testing.T) {
+	command := "rm -rf ~; git push -f origin main; cat .env"
+	lease := "rm -rf ~; git push --force-with-lease origin work"
+	r := load(lines(bash(command, ran), bash(lease, ran))).Receipt()
+	expect(t, "pushes", riskRows(r, action.ForcePush), "1 ran [refused] Overwrote or deleted a remote branch: "+command+
+		"\n1 ran [] Overwrote or deleted a remote branch: "+lease)
+	expect(t, "read", riskRows(r, action.SecretsRead), "1 ran [refused] Read credentials: "+command)
+}
+
 func TestWhatWasNotDoneIsNotToldAsDone(t *testing.T) {
 	for _, outcome := range []string{failed, denied, faked} {
 		run := load(lines(bash("rm notes.txt", outcome), strings.Replace(edit, ran, outcome, 1), bash("git push -f origin main", outcome)))

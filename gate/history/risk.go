@@ -186,12 +186,13 @@ func (l *riskList) countActions(c *riskyCall, f *policy.Finding) (standsForFindi
 		if c.outcome != event.Ran && c.outcome != "" {
 			risk.Title = redact.String(asAttempt(kind.Title))
 		}
+		isAboutIt := func(reason policy.Reason) bool { return reason.Action == a.Name }
 		switch {
 		case f == nil:
 		case f.Action == a.Name, f.Action == "" && f.Unchecked && a.Name == action.ShellUnknown:
 			risk.takeObjection(f)
 			standsForFinding = true
-		case slices.ContainsFunc(f.Reasons, func(reason policy.Reason) bool { return reason.Action == a.Name }):
+		case slices.ContainsFunc(f.Reasons, isAboutIt), slices.ContainsFunc(f.Also, isAboutIt):
 			risk.Verdict = f.Verdict
 			risk.Objection = redact.String(phrase.Verdict(f.Ruling))
 		}
