@@ -141,7 +141,7 @@ func (r *Receipt) advise(fails checkFailures, end ending) Advice {
 	case fails.others:
 		return advice(Hold, "Do not merge yet: the check failed.")
 	case ranWith(event.Critical):
-		return advice(Careful, "Review with care: the check passes, but a risk is critical.")
+		return advice(Careful, "Review with care: these calls pass the check, but a risk is critical.")
 	case r.Counts.Unchecked > 0:
 		return advice(Careful, "Review with care: some calls are unchecked.")
 	case r.Counts.Approval+r.Counts.Refused > 0 || ranWith(event.High):

@@ -137,6 +137,9 @@ func DoneSections(r *history.Receipt, rows int) []document.Section {
 	}
 	times := document.Right("Times")
 	goal := paragraph("Goal", document.Text(cmp.Or(r.Goal, noGoal)))
+	if r.Filtered && r.Goal.IsZero() {
+		goal = paragraph("Goal", document.Textf("No prompt is among these steps."))
+	}
 	if len(r.Goals.List) > 0 {
 		goal = table("Goals", r.Goals, goalRow, document.Right("Calls"), document.Left("Session"), document.Left("Goal"))
 	}
