@@ -20,6 +20,10 @@ func (r *Result) checkInput(reading *trace.Reading) {
 				"If no agent need have run, set if-no-events to pass"))
 	}
 	calls, repeats := callsIn(reading)
+	if r.Judgement != nil {
+		calls -= r.Judgement.SeenTwice
+		repeats += r.Judgement.SeenTwice
+	}
 	stage.pass("%s in %s", words.Count(calls, "call"), words.Count(len(reading.Inputs), "file"))
 	if repeats > 0 {
 		stage.note("%s recorded more than once and counted once", words.Count(repeats, "call was|calls were"))

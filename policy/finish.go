@@ -27,6 +27,7 @@ func (j *Judge) Finish() *Judgement {
 		judgement.inTurn = p.inTurn
 	}
 	j.joinVerdicts(pairs)
+	judgement.SeenTwice = len(pairs)
 	j.applyOversight()
 	judgement.sumUp(peaks)
 	judgement.groupBySession()

@@ -26,6 +26,7 @@ type Judgement struct {
 	Limits      []LimitUse   // rolling limits and caps
 	Waivers     []WaiverUse  // all that the rules have, used or not
 	Waived      int          // calls that a waiver excused from some rule
+	SeenTwice   int          // calls that have a line from each of two fronts
 	Timeline    Timeline
 	First, Last time.Time
 

@@ -53,6 +53,7 @@ func TestACallThroughHookAndProxyCountsOnce(t *testing.T) {
 					t.Error(got)
 				}
 				p.wantVerdicts("pass", "pass", "refused")
+				wantIn(t, p.gate(4, "check"), "3 calls in 1 file", "recorded more than once and counted once")
 				if runs := gjson.Get(p.gate(0, "show", "--format", "json"), "runs.#.[run,counts.total,counts.refused]").Raw; runs != `[["s",3,1]]` {
 					t.Error("the runs are", runs)
 				}
