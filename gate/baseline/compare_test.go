@@ -66,3 +66,19 @@ func TestACutOrEditedResultIsNoBaseline(t *testing.T) {
 		}
 	}
 }
+
+func FuzzARunIsNoWorseThanItself(f *testing.F) {
+	f.Add(sample{calls: 3, in: 2, sessions: 10}.json())
+	f.Add(sample{calls: 1, blocked: true}.json())
+	f.Fuzz(func(t *testing.T, text string) {
+		run, err := baseline.Parse("result.json", []byte(text), "s")
+		if err != nil {
+			return
+		}
+		for _, kind := range baseline.Compare(run, run).Kinds {
+			if kind.Change != baseline.Same {
+				t.Errorf("%s is %s", kind.Name, kind.Change)
+			}
+		}
+	})
+}
