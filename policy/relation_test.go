@@ -206,6 +206,7 @@ func TestAnEarlierValueIsFollowedIntoText(t *testing.T) {
 	}
 	expectLast(t, rules, "refused", `query {} => {"name":"<b>Ada Byron</b>&nbsp;"}`, mail("to Ada Byron"))
 	expectLast(t, rules, "refused", "query {} => \x1b[32mAda Byron\x1b[0m", mail("to Ada Byron"))
+	expectLast(t, rules, "refused", `query {} => {"name":"Bob."}`, mail("ask Bob about it"))
 	expectLast(t, rules, "refused", "query {} => name,city\nAda Byron,Leeds\n", mail("in Leeds"))
 	expectLast(t, rules, "refused", "query {} => | name |\n|---|\n| Ada Byron |\n", mail("to Ada Byron"))
 	expectLast(t, rules, "refused", `query {} => failed:{"row":"Ada Byron"}`, mail("to Ada Byron"))

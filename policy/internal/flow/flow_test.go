@@ -3,6 +3,7 @@ package flow_test
 import (
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -22,7 +23,7 @@ func keysOf(parts iter.Seq[flow.Part]) map[string]bool {
 func FuzzAValueIsFoundInATextThatQuotesIt(f *testing.F) {
 	for _, value := range []string{
 		"Ada Byron", "https://a@b.example:8/x?y=%41#z", "+1 (415) 555-0100", "DE89 3704 0044 0532 0130 00", "1,200.50",
-		"東京都 \xff\xfe", "a|b\n1|2", "QWRhIEJ5cm9u", `\ud83d&#64;`, "- a: [1, {b: c}]", "to:kim@shop.example.", "://",
+		"東京都 \xff\xfe", "a|b\n1|2", "QWRhIEJ5cm9u", `\ud83d&#64;`, "- a: [1, {b: c}]", "to:kim@shop.example.", "://", "499!", ".01",
 	} {
 		f.Add(value)
 	}
@@ -32,7 +33,9 @@ func FuzzAValueIsFoundInATextThatQuotesIt(f *testing.F) {
 
 		windows := keysOf(flow.Windows(text))
 		phrases := slices.Collect(flow.Phrases(leaf))
-		if len(phrases) > 0 && !slices.ContainsFunc(phrases, func(p flow.Part) bool { return windows[p.Key] }) {
+		// Two digits are too few to follow, though a number such as .01 is followed as 0.01.
+		isTooShort := len(strings.Trim(value, " \t\r\n+-.")) < 3
+		if len(phrases) > 0 && !isTooShort && !slices.ContainsFunc(phrases, func(p flow.Part) bool { return windows[p.Key] }) {
 			t.Errorf("the text does not contain any of %q", phrases)
 		}
 		mentions := keysOf(flow.Mentions(text))

@@ -24,6 +24,20 @@ func isShort(text string) bool {
 
 func shortPart(key, text string) Part { return Part{Key: "\x00" + strings.ToLower(key), Text: text} }
 
+// shortPhrase yields a short value as a text would show it, without the punctuation around it.
+func shortPhrase(value string, yield func(Part) bool) bool {
+	isAcronym := !hasDigit(value) && value == strings.ToUpper(value)
+	if !isShort(value) || isAcronym {
+		return true
+	}
+	for t := range termsOf(value) {
+		if isShort(t.Text) {
+			return yield(shortPart(t.Text, t.Text))
+		}
+	}
+	return true
+}
+
 func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
 func startsWithCapital(text string) bool {

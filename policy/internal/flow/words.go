@@ -111,9 +111,7 @@ func Phrases(leaf Leaf) iter.Seq[Part] {
 			if !wordsOf(value).phrase(minLetters, yield) {
 				return
 			}
-			value = strings.TrimSpace(value)
-			isAcronym := !hasDigit(value) && value == strings.ToUpper(value)
-			if isShort(value) && !isAcronym && !yield(shortPart(value, value)) {
+			if !shortPhrase(strings.TrimSpace(value), yield) {
 				return
 			}
 		}
