@@ -51,7 +51,7 @@ type scanner struct {
 	offers []*offer
 	// entries are the files that a manifest says to run, whatever their names.
 	entries map[string]language
-	// bundling are the packages that ship their dependencies.
+	// bundling has the folder of each npm package, and whether that ships its dependencies.
 	bundling map[string]bool
 }
 
@@ -145,10 +145,20 @@ func (s *scanner) readFolder(dir string) {
 
 // holdsDependencies reports a folder that a package manager filled, and that the package does not ship.
 func (s *scanner) holdsDependencies(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "pyvenv.cfg"))
 	_, manifestErr := os.Stat(filepath.Join(dir, "..", manifestName))
 	isInstalled := filepath.Base(dir) == "node_modules" && manifestErr == nil && !s.bundling[filepath.Dir(dir)]
-	return err == nil || isInstalled
+	return isInstalled || s.isVirtualEnvironment(dir)
+}
+
+// isVirtualEnvironment asks for more than pyvenv.cfg, which a package could put beside its own code to hide it.
+func (s *scanner) isVirtualEnvironment(dir string) bool {
+	for npmPackage := range s.bundling {
+		if inside, err := filepath.Rel(npmPackage, dir); err == nil && filepath.IsLocal(inside) {
+			return false
+		}
+	}
+	_, err := os.Stat(filepath.Join(dir, "pyvenv.cfg"))
+	return err == nil && strings.Contains(strings.ToLower(filepath.Base(dir)), "env")
 }
 
 var (
